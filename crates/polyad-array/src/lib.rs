@@ -1,0 +1,37 @@
+//! Arrays of any number of modes, what acts on them, and their factored forms.
+//!
+//! An [`ArrayView`] borrows C- or Fortran-ordered memory without a copy, and an [`Array`] owns it. NaN
+//! marks a missing cell. Modes are lettered A, B, C and so on; indices count from 0.
+//!
+//! ```
+//! use polyad_array::{ArrayView, CpModel, Mode, Order, mat};
+//!
+//! let values = [1.0, 2.0, 2.0, 4.0, 3.0, 6.0, 6.0, 12.0];
+//! let x = ArrayView::borrowed(&values, &[2, 2, 2], Order::C)?;
+//! assert_eq!(x.fibre(Mode::A, &[0, 1])?, [2.0, 6.0]);
+//! assert_eq!(x.unfold(Mode::B)?.ncols(), 4);
+//!
+//! let model = CpModel::new(&[mat![[1.0], [3.0]], mat![[1.0], [2.0]], mat![[1.0], [2.0]]])?;
+//! assert_eq!(model.to_array()?, x);
+//! # Ok::<(), polyad_array::ArrayError>(())
+//! ```
+
+mod array;
+mod contract;
+mod cp;
+mod error;
+mod labels;
+mod mode;
+pub mod random;
+mod rearrange;
+mod stored;
+mod table;
+
+pub use array::{Array, ArrayView, Lanes, Order, cell_count};
+pub use cp::{Alignment, CancellingGroup, CpModel, Freedom, Mttkrp, cancelling_groups};
+pub use error::ArrayError;
+pub use labels::{Axis, Cell, Labelled, Level, Shape};
+pub use mode::Mode;
+pub use polyad_linalg::{Mat, MatMut, MatRef, mat};
+pub use stored::Matrix;
+pub use table::Table;

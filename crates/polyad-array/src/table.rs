@@ -1,0 +1,63 @@
+use polyad_linalg::{Mat, MatRef};
+
+use crate::{Axis, Mode};
+
+/// A named matrix with labelled rows and columns: the form in which every result leaves polyad.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Table {
+    name: String,
+    row_title: String,
+    row_labels: Vec<String>,
+    column_labels: Vec<String>,
+    values: Mat<f64>,
+}
+
+impl Table {
+    /// Returns a table whose rows and columns are labelled by functions of their index.
+    pub fn new(
+        name: impl ToString,
+        values: MatRef<'_, f64>,
+        row_title: impl ToString,
+        row_label: impl Fn(usize) -> String,
+        column_label: impl Fn(usize) -> String,
+    ) -> Self {
+        Self {
+            name: name.to_string(),
+            row_title: row_title.to_string(),
+            row_labels: (0..values.nrows()).map(row_label).collect(),
+            column_labels: (0..values.ncols()).map(column_label).collect(),
+            values: values.to_owned(),
+        }
+    }
+
+    /// Returns the table of one mode's loadings, named by the mode's letter.
+    pub fn loadings(mode: Mode, axis: &Axis, values: MatRef<'_, f64>) -> Self {
+        let component = |r: usize| format!("component {}", r + 1);
+        Self::new(mode, values, axis.title(mode), |level| axis.label(level), component)
+    }
+
+    /// Returns the name, which serves as that of a file, a sheet or a variable.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Returns what the rows are.
+    pub fn row_title(&self) -> &str {
+        &self.row_title
+    }
+
+    /// Returns a label per row.
+    pub fn row_labels(&self) -> &[String] {
+        &self.row_labels
+    }
+
+    /// Returns a label per column.
+    pub fn column_labels(&self) -> &[String] {
+        &self.column_labels
+    }
+
+    /// Returns the numbers.
+    pub fn values(&self) -> MatRef<'_, f64> {
+        self.values.as_ref()
+    }
+}

@@ -1,0 +1,158 @@
+//! An array that has been checked and made ready for fitting.
+
+use std::ops::Range;
+
+use polyad_array::{Array, ArrayError, ArrayView, Level, Mode};
+use polyad_linalg::kernel::{dot, sum_of_squares};
+use polyad_search::Observation;
+
+use super::Patterns;
+use crate::FitError;
+
+/// With a sum of squares in this range, no product in a fit overflows or underflows.
+const SAFE_TOTAL: Range<f64> = 1e-40..1e40;
+
+/// The data of a fit. A complete array of ordinary size is borrowed as it is, after one pass.
+pub(crate) struct Data<'a> {
+    /// The cells divided by `unit`, with NaN wherever a cell does not count.
+    pub(crate) cells: ArrayView<'a>,
+    /// The caller's weights divided by `weight_unit`.
+    pub(crate) weights: Option<Array>,
+    /// Present unless every cell counts equally.
+    pub(crate) uneven: Option<Uneven>,
+    /// The levels that have no observed cell.
+    pub(crate) unobserved: Vec<Level>,
+    /// The weighted sum of squares of `cells`.
+    pub(crate) total: f64,
+    pub(crate) unit: f64,
+    weight_unit: f64,
+}
+
+/// The two arrays that the normal equations of a weighted fit are contracted from.
+pub(crate) struct Uneven {
+    /// Weight times value, and zero where missing.
+    pub(crate) weighted_cells: Array,
+    /// The weights, and zero where missing.
+    pub(crate) patterns: Patterns,
+    pub(crate) mean_weight: f64,
+}
+
+impl<'a> Data<'a> {
+    pub(crate) fn new(
+        array: &'a ArrayView<'_>,
+        weights: Option<&ArrayView<'_>>,
+    ) -> Result<Self, FitError> {
+        let mut data = Self {
+            cells: array.view(),
+            weights: None,
+            uneven: None,
+            unobserved: Vec::new(),
+            total: sum_of_squares(array.values()),
+            unit: 1.0,
+            weight_unit: 1.0,
+        };
+        if let Some(weights) = weights {
+            data.adopt_weights(weights)?;
+        }
+        if data.total.is_nan() || weights.is_some() {
+            data.weigh()?;
+        }
+        if !SAFE_TOTAL.contains(&data.total) {
+            data.rescale()?;
+        }
+        if let Some(uneven) = &data.uneven {
+            for mode in Mode::all(array.modes()) {
+                data.unobserved.extend(uneven.patterns.unobserved(mode)?);
+            }
+        }
+        Ok(data)
+    }
+
+    fn adopt_weights(&mut self, weights: &ArrayView<'_>) -> Result<(), FitError> {
+        ArrayError::require_shape("the weights", self.cells.shape(), weights.shape())?;
+        let weights = weights.in_order(self.cells.order());
+        let invalid = |(_, w): &(usize, &f64)| !(w.is_finite() && **w >= 0.0);
+        if let Some((offset, &weight)) = weights.values().iter().enumerate().find(invalid) {
+            return Err(FitError::InvalidWeight { cell: weights.cell_at(offset), weight });
+        }
+        for (cell, &weight) in self.cells.values_mut().iter_mut().zip(weights.values()) {
+            *cell = if weight > 0.0 { *cell } else { f64::NAN };
+        }
+        self.weight_unit = weights.magnitude()?.max(f64::MIN_POSITIVE);
+        self.weights = Some(weights.map(|weight| weight / self.weight_unit));
+        Ok(())
+    }
+
+    fn weigh(&mut self) -> Result<(), FitError> {
+        let mut weights = self.cells.map(|x| f64::from(!x.is_nan()));
+        let mut weighted_cells = self.cells.map(|x| if x.is_nan() { 0.0 } else { x });
+        self.total = match &self.weights {
+            None => sum_of_squares(weighted_cells.values()),
+            Some(given) => {
+                let observed = weighted_cells.clone();
+                for array in [&mut weights, &mut weighted_cells] {
+                    array.values_mut().iter_mut().zip(given.values()).for_each(|(x, w)| *x *= w);
+                }
+                dot(observed.values(), weighted_cells.values())
+            }
+        };
+        let mean_weight = weights.values().iter().sum::<f64>() / weights.values().len() as f64;
+        if mean_weight == 0.0 {
+            return Err(FitError::AllMissing);
+        }
+        self.uneven =
+            Some(Uneven { weighted_cells, patterns: Patterns::new(weights)?, mean_weight });
+        Ok(())
+    }
+
+    fn rescale(&mut self) -> Result<(), FitError> {
+        self.unit = self.cells.magnitude()?;
+        if self.unit == 0.0 {
+            return Err(FitError::AllZero);
+        }
+        self.cells = self.cells.map(|x| x / self.unit);
+        self.total = sum_of_squares(self.cells.values());
+        if self.uneven.is_some() { self.weigh() } else { Ok(()) }
+    }
+
+    /// Returns the array that right-hand sides are contracted from.
+    pub(crate) fn weighted_cells(&self) -> &ArrayView<'a> {
+        self.uneven.as_ref().map_or(&self.cells, |uneven| &uneven.weighted_cells)
+    }
+
+    /// Returns the sum of squares that the array would have if it were complete and unweighted.
+    pub(crate) fn nominal_total(&self) -> f64 {
+        self.total / self.uneven.as_ref().map_or(1.0, |uneven| uneven.mean_weight)
+    }
+
+    /// Converts a loss to the caller's units.
+    pub(crate) fn original_loss(&self, loss: f64) -> f64 {
+        loss * self.unit * self.weight_unit * self.unit
+    }
+
+    /// Returns the difference below which losses from the expanded square cannot be told apart.
+    pub(crate) fn resolution(&self) -> f64 {
+        1e-12 * self.total
+    }
+
+    /// Reports a loss that was computed as `total - 2⟨x, x̂⟩ + ‖x̂‖²`. `size` is the sum of squares of the
+    /// model's parts over that of the data. Near an exact fit the expansion cancels to noise, and the loss
+    /// is taken from `residuals` if they are to be had.
+    pub(crate) fn observe(
+        &self,
+        expanded: f64,
+        size: f64,
+        residuals: Option<impl FnOnce() -> Result<f64, ArrayError>>,
+    ) -> Result<Observation, FitError> {
+        let parts = self.total * size.max(1.0);
+        let (loss, noise) = match residuals {
+            Some(residuals) if expanded < 1e-6 * parts => {
+                let loss = residuals()?;
+                (loss, 1e-15 * (loss * parts).sqrt() + 1e-27 * parts)
+            }
+            _ if expanded.is_nan() => (f64::INFINITY, 0.0),
+            _ => (expanded.max(0.0), 1e-15 * parts),
+        };
+        Ok(Observation { loss, noise, growth: size })
+    }
+}

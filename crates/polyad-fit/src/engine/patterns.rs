@@ -1,0 +1,93 @@
+//! Weights with their repeated slabs stored once.
+
+use std::cmp::Ordering;
+use std::collections::BTreeMap;
+
+use polyad_array::{Array, Lanes, Level, Mode};
+
+use crate::FitError;
+
+/// An array of weights, reduced to its distinct slabs in every mode.
+///
+/// Levels with the same slab share their normal equations. Fluorescence scatter, for one, is missing
+/// alike in every sample, so the samples have one pattern and the weights shrink to a matrix.
+pub(crate) struct Patterns {
+    pub(crate) distinct: Array,
+    /// Per mode and level, the level of `distinct` that holds its slab.
+    of_level: Vec<Vec<usize>>,
+}
+
+impl Patterns {
+    pub(crate) fn new(weights: Array) -> Result<Self, FitError> {
+        let mut of_level = vec![Vec::new(); weights.modes()];
+        let mut distinct = weights;
+        // The slowest mode comes first: its slabs are contiguous, and each reduction speeds up the next.
+        for place in distinct.order().fastest_first(distinct.modes()).rev() {
+            let lanes = distinct.lanes(Mode::new(place))?;
+            let mut firsts: Vec<usize> = Vec::new();
+            let mut known = BTreeMap::new();
+            for level in 0..lanes.levels {
+                let slab = Slab { values: distinct.values(), lanes, level };
+                of_level[place].push(*known.entry(slab).or_insert_with(|| {
+                    firsts.push(level);
+                    firsts.len() - 1
+                }));
+            }
+            drop(known);
+            if firsts.len() < lanes.levels {
+                distinct = distinct.select(Mode::new(place), &firsts)?;
+            }
+        }
+        Ok(Self { distinct, of_level })
+    }
+
+    /// Returns the pattern of each level of `mode`, or `None` if all have the same.
+    pub(crate) fn of_levels(&self, mode: Mode) -> Option<&[usize]> {
+        (self.distinct.shape()[mode.index()] > 1).then(|| self.of_level[mode.index()].as_slice())
+    }
+
+    /// Returns the levels of `mode` whose weights are all zero.
+    pub(crate) fn unobserved(&self, mode: Mode) -> Result<Vec<Level>, FitError> {
+        let (values, lanes) = (self.distinct.values(), self.distinct.lanes(mode)?);
+        let is_empty =
+            |&level: &usize| Slab { values, lanes, level }.runs().flatten().all(|&w| w == 0.0);
+        let empty = (0..lanes.levels).find(is_empty);
+        let levels = self.of_level[mode.index()].iter().enumerate();
+        Ok(levels.filter(|(_, p)| Some(**p) == empty).map(|(i, _)| Level::new(mode, i)).collect())
+    }
+}
+
+/// The cells at one level of a mode, ordered by their bytes.
+struct Slab<'a> {
+    values: &'a [f64],
+    lanes: Lanes,
+    level: usize,
+}
+
+impl<'a> Slab<'a> {
+    fn runs(&self) -> impl Iterator<Item = &'a [f64]> + use<'a> {
+        let Lanes { inner, levels, .. } = self.lanes;
+        self.values[self.level * inner..].chunks_exact(inner).step_by(levels)
+    }
+}
+
+impl Ord for Slab<'_> {
+    fn cmp(&self, other: &Self) -> Ordering {
+        let bytes = bytemuck::cast_slice::<f64, u8>;
+        self.runs().map(bytes).cmp(other.runs().map(bytes))
+    }
+}
+
+impl PartialOrd for Slab<'_> {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
+}
+
+impl PartialEq for Slab<'_> {
+    fn eq(&self, other: &Self) -> bool {
+        self.cmp(other).is_eq()
+    }
+}
+
+impl Eq for Slab<'_> {}

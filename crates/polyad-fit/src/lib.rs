@@ -1,0 +1,37 @@
+//! Least-squares fitting of multiway models.
+//!
+//! A model is a builder with good defaults. Its `fit` checks the settings against the data, searches over
+//! starts in parallel, and returns the best solution in canonical form with a [`Summary`] of how it was
+//! found. Running out of iterations, or diverging, is a result and not an error.
+//!
+//! ```
+//! use polyad_array::{Array, Mode};
+//! use polyad_fit::{Constraint, Cp, Termination};
+//!
+//! // Two sources, and one missing cell.
+//! let mut data = Array::from_fn(&[5, 4, 3], |i| {
+//!     let [a, b, c] = [i[0], i[1], i[2]].map(|level| level as f64 + 1.0);
+//!     a * b * c + 9.0 / (a * b * c)
+//! })?;
+//! data.values_mut()[7] = f64::NAN;
+//!
+//! let fit = Cp::new(2).constrain(Mode::B, Constraint::NonNegative).seed(7).fit(&data)?;
+//! assert_eq!(fit.summary().termination, Termination::Converged);
+//! assert!(fit.summary().explained_percent > 99.9999);
+//! assert_eq!(fit.model().factor(Mode::B).nrows(), 4);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod constraint;
+mod engine;
+mod error;
+mod result;
+mod settings;
+mod trilinear;
+
+pub use constraint::Constraint;
+pub use error::FitError;
+pub use polyad_search::{Cancel, Control, Progress, Search, Stopping, Termination};
+pub use result::{Fit, Optimum, Starts, Summary};
+pub use settings::MAX_RANK;
+pub use trilinear::Cp;

@@ -1,0 +1,139 @@
+//! What a fit returns.
+
+use std::fmt;
+
+use polyad_array::{CancellingGroup, Level};
+use polyad_search::{Found, Termination};
+use serde::Serialize;
+
+use crate::engine::Data;
+
+/// A fitted model, and how it was found.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Fit<M> {
+    pub(crate) model: M,
+    pub(crate) summary: Summary,
+}
+
+impl<M> Fit<M> {
+    /// Returns the best model found, in canonical form.
+    pub fn model(&self) -> &M {
+        &self.model
+    }
+
+    /// Returns how well it fits and how the search went.
+    pub fn summary(&self) -> &Summary {
+        &self.summary
+    }
+
+    /// Takes the fit apart.
+    pub fn into_parts(self) -> (M, Summary) {
+        (self.model, self.summary)
+    }
+}
+
+/// How many starts ran, and how many agree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+pub struct Starts {
+    /// The starts that ran.
+    pub run: usize,
+    /// Those that ended at the best optimum.
+    pub at_best: usize,
+}
+
+/// A place where starts ended. Losses within 1e-5 of each other count as one place.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Optimum {
+    /// The loss there.
+    pub loss: f64,
+    /// The percentage of the sum of squares that it explains.
+    pub explained_percent: f64,
+    /// How many starts ended there.
+    pub starts: usize,
+    /// Why the best of them stopped.
+    pub termination: Termination,
+    /// Whether it was refined on the full array. If not, it was too poor to matter and its loss is an
+    /// estimate.
+    pub refined: bool,
+}
+
+/// How well a model fits, and how the search for it went. Components count from 0.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Summary {
+    /// The weighted residual sum of squares over the observed cells; infinite if that overflows.
+    pub loss: f64,
+    /// The data's sum of squares, taken likewise.
+    pub sum_of_squares: f64,
+    /// `100 (1 - loss / sum_of_squares)`, which is right even where those overflow.
+    pub explained_percent: f64,
+    /// Why the best run stopped.
+    pub termination: Termination,
+    /// The iterations of the best run.
+    pub iterations: usize,
+    /// How many starts ran, and how many agree.
+    pub starts: Starts,
+    /// The distinct optima, best first.
+    pub optima: Vec<Optimum>,
+    /// Each component's own sum of squares, as a percentage of the data's.
+    pub shares_percent: Vec<f64>,
+    /// The explained percentage minus the shares. It is what components have in common, and negative
+    /// where they cancel.
+    pub overlap_percent: f64,
+    /// Components that are zero, because the constraints leave them no room or the others fit exactly.
+    pub empty_components: Vec<usize>,
+    /// Components that lie almost wholly on missing cells, where nothing checks their loadings.
+    pub hidden_components: Vec<usize>,
+    /// Levels without an observed cell. The data say nothing about them, so their loadings are missing.
+    pub unobserved_levels: Vec<Level>,
+    /// Groups of components that nearly cancel: the mark of a degenerate solution.
+    pub cancelling: Vec<CancellingGroup>,
+}
+
+impl Summary {
+    /// `parts` holds each component's sum of squares. Like the losses, it is in the units of `data`.
+    pub(crate) fn new<P>(data: &Data<'_>, found: &Found<P>, parts: &[f64]) -> Self {
+        let percent = |part: f64| 100.0 * part / data.total;
+        let describe = |optimum: &polyad_search::Optimum| Optimum {
+            loss: data.original_loss(optimum.loss),
+            explained_percent: percent(data.total - optimum.loss),
+            starts: optimum.starts,
+            termination: optimum.termination,
+            refined: optimum.refined,
+        };
+        let optima: Vec<_> = found.optima.iter().map(describe).collect();
+        let explained_percent = percent(data.total - found.best.loss);
+        let shares_percent: Vec<_> = parts.iter().copied().map(percent).collect();
+        Self {
+            loss: data.original_loss(found.best.loss),
+            sum_of_squares: data.original_loss(data.total),
+            explained_percent,
+            termination: found.best.termination,
+            iterations: found.best.iterations,
+            starts: Starts {
+                run: optima.iter().map(|optimum| optimum.starts).sum(),
+                at_best: optima.first().map_or(0, |optimum| optimum.starts),
+            },
+            optima,
+            overlap_percent: explained_percent - shares_percent.iter().sum::<f64>(),
+            shares_percent,
+            empty_components: (0..parts.len()).filter(|&r| parts[r] == 0.0).collect(),
+            hidden_components: Vec::new(),
+            unobserved_levels: data.unobserved.clone(),
+            cancelling: Vec::new(),
+        }
+    }
+
+    /// Returns whether the best run converged.
+    pub fn converged(&self) -> bool {
+        self.termination == Termination::Converged
+    }
+}
+
+impl fmt::Display for Summary {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { explained_percent, termination, starts: Starts { run, at_best }, .. } = self;
+        write!(f, "{explained_percent:.4} % explained, {termination}, {at_best} of {run} starts")
+    }
+}

@@ -1,0 +1,120 @@
+//! CP, also called PARAFAC or CANDECOMP.
+
+mod gauss_newton;
+mod landscape;
+mod problem;
+mod state;
+mod target;
+
+use polyad_array::{ArrayView, CpModel, Mode};
+use polyad_search::{Search, Stopping};
+
+use self::problem::CpProblem;
+use crate::constraint::Rules;
+use crate::engine::Data;
+use crate::settings::{check_rank, search_setters};
+use crate::{Constraint, Fit, FitError};
+
+/// The CP model of an array with three or more modes: `x[i,j,k] ≈ Σᵣ a[i,r] b[j,r] c[k,r]`.
+///
+/// The starts run on a compressed array, and each optimum that could be the best is refined on the full
+/// one, so the result is a stationary point of the exact loss over the observed cells. If fewer
+/// components fit exactly, the surplus ones come back empty.
+///
+/// # References
+///
+/// Harshman (1970), *UCLA Working Papers in Phonetics* 16, 1–84. Carroll & Chang (1970),
+/// *Psychometrika* 35(3), 283–319.
+#[derive(Clone, Debug)]
+pub struct Cp {
+    rank: usize,
+    constraints: Vec<(Mode, Constraint)>,
+    search: Search,
+    start: Start,
+}
+
+#[derive(Clone, Debug)]
+enum Start {
+    Random,
+    Warm(CpModel),
+    Plain(CpModel),
+}
+
+impl Cp {
+    /// Returns the model with `rank` components and no constraints.
+    pub fn new(rank: usize) -> Self {
+        Self { rank, constraints: Vec::new(), search: Search::default(), start: Start::Random }
+    }
+
+    /// Adds a constraint on one mode.
+    #[must_use]
+    pub fn constrain(mut self, mode: Mode, constraint: Constraint) -> Self {
+        self.constraints.push((mode, constraint));
+        self
+    }
+
+    /// Starts from `model`. It is the only start, unless [`starts`](Self::starts) asks for more.
+    #[must_use]
+    pub fn warm_start(self, model: CpModel) -> Self {
+        Self { start: Start::Warm(model), ..self }
+    }
+
+    /// Runs plain alternating least squares from `start` until `stopping` says so: the modes in turn from
+    /// A, with no compression, extrapolation or other start. It is the textbook algorithm, for reference.
+    #[must_use]
+    pub fn plain_als(mut self, start: CpModel, stopping: Stopping) -> Self {
+        self.search.stopping = stopping;
+        Self { start: Start::Plain(start), ..self }
+    }
+
+    search_setters!();
+
+    /// Fits the model to the observed cells of `array`.
+    ///
+    /// # Errors
+    ///
+    /// If the array has fewer than three modes, an infinite cell, a level without observed cells, or
+    /// nothing but zeros; or if the rank, a constraint, the start or the search does not suit it.
+    pub fn fit(&self, array: &ArrayView<'_>) -> Result<Fit<CpModel>, FitError> {
+        self.fit_with(array, None)
+    }
+
+    /// Minimises `Σ w (x - x̂)²`. A weight of 2 counts a cell twice, and a weight of 0 masks it, whatever it
+    /// holds.
+    ///
+    /// # Errors
+    ///
+    /// As for [`fit`](Self::fit), and if `weights` has another shape or a negative or non-finite cell.
+    pub fn fit_weighted(
+        &self,
+        array: &ArrayView<'_>,
+        weights: &ArrayView<'_>,
+    ) -> Result<Fit<CpModel>, FitError> {
+        self.fit_with(array, Some(weights))
+    }
+
+    fn fit_with(
+        &self,
+        array: &ArrayView<'_>,
+        weights: Option<&ArrayView<'_>>,
+    ) -> Result<Fit<CpModel>, FitError> {
+        check_rank(self.rank)?;
+        self.search.check()?;
+        if array.modes() < 3 {
+            let (needed, found) = ("three or more", array.modes());
+            return Err(FitError::ModeCount { model: "CP", needed, found });
+        }
+        let size = |mode: usize| [array.shape()[mode], self.rank];
+        let rules = Rules::per_mode(&self.constraints, array.modes(), size)?;
+        // Entering the pool once spares every later parallel step the wake-up of a thread.
+        rayon::scope(|_| {
+            let data = Data::new(array, weights)?;
+            let problem = CpProblem::new(&data, &rules, self.rank, &self.search)?;
+            problem.report(match &self.start {
+                Start::Random => problem.search_without_surplus()?,
+                Start::Warm(model) => problem.search(Some(&problem.adopt(model)?))?,
+                Start::Plain(model) => problem.alternate(problem.adopt(model)?)?,
+            })
+        })
+    }
+}

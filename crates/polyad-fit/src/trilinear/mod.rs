@@ -1,0 +1,5 @@
+//! Models that are sums of outer products.
+
+mod cp;
+
+pub use cp::Cp;

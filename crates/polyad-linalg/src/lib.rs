@@ -1,0 +1,35 @@
+//! The matrix mathematics of multiway analysis, on [faer]'s own matrix types.
+//!
+//! This is the only polyad crate that calls a matrix decomposition or decides what is numerically zero.
+//!
+//! ```
+//! use polyad_linalg::{Bounds, NormalSolver, khatri_rao, mat};
+//!
+//! let a = mat![[1.0, 2.0], [3.0, 4.0]];
+//! assert_eq!(khatri_rao(a.as_ref(), a.as_ref())?.nrows(), 4);
+//!
+//! // Minimise x'Gx - 2x'm over x ≥ 0. The free minimum is (2, -1).
+//! let (gram, mut x) = ([2.0, 1.0, 1.0, 2.0], [0.0; 2]);
+//! let bounds = Bounds { non_negative: true, zeros: None };
+//! NormalSolver::new(2).solve_each(|_| &gram, bounds, &[3.0, 0.0], &mut x)?;
+//! assert!((x[0] - 1.5).abs() < 1e-9 && x[1] == 0.0);
+//! # Ok::<(), polyad_linalg::LinalgError>(())
+//! ```
+
+mod error;
+#[doc(hidden)]
+pub mod kernel;
+mod normal;
+mod products;
+mod subspace;
+mod unimodal;
+
+pub use error::LinalgError;
+pub use faer::reborrow::{Reborrow, ReborrowMut};
+pub use faer::{Mat, MatMut, MatRef, mat};
+pub use normal::{Bounds, NormalSolver};
+pub use products::{
+    commutation, cosines, gram, hadamard, khatri_rao, kronecker, product, vectorize,
+};
+pub use subspace::{cholesky, numerical_rank, orthonormal_basis, polar_factor};
+pub use unimodal::unimodal_regression;

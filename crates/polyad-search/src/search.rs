@@ -1,0 +1,255 @@
+//! The search over starts.
+
+use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use rand::SeedableRng;
+use rayon::prelude::*;
+
+use crate::optima::{Basin, merge};
+use crate::{Control, Optimum, Progress, Run, SearchError, Stopping, Termination};
+
+/// The generator behind every random choice. It gives the same numbers on every platform.
+pub type Random = rand_chacha::ChaCha8Rng;
+
+/// Returns stream `index` of `seed`. Streams are independent, so work can be shared out in any way.
+pub fn random_stream(seed: u64, index: u64) -> Random {
+    let mut random = Random::seed_from_u64(seed);
+    random.set_stream(index);
+    random
+}
+
+/// Where a run ended.
+#[derive(Clone, Debug)]
+pub struct Outcome<P> {
+    /// The parameters.
+    pub point: P,
+    /// Their loss.
+    pub loss: f64,
+    /// Why the run stopped.
+    pub termination: Termination,
+    /// How many iterations led here.
+    pub iterations: usize,
+}
+
+impl<P> Outcome<P> {
+    /// Pairs the end of `run` with its point. A run that has not stopped counts as out of iterations.
+    pub fn new(point: P, run: &Run<'_>) -> Self {
+        Self {
+            point,
+            loss: run.current().loss,
+            termination: run.termination().unwrap_or(Termination::IterationLimit),
+            iterations: run.iterations(),
+        }
+    }
+}
+
+/// A loss with several optima, which can be explored cheaply and refined exactly.
+pub trait Landscape: Sync {
+    /// A set of parameters.
+    type Point: Send;
+    /// Why a descent can fail.
+    type Error: Send + From<SearchError>;
+
+    /// Descends from start number `start` until `run` stops, on an approximation of the loss if that is
+    /// cheaper.
+    ///
+    /// # Errors
+    ///
+    /// As the problem sees fit; the search ends and passes the error on.
+    fn explore(
+        &self,
+        start: usize,
+        random: &mut Random,
+        run: &mut Run<'_>,
+    ) -> Result<Self::Point, Self::Error>;
+
+    /// Descends from an explored point on the exact loss until `run` stops.
+    ///
+    /// # Errors
+    ///
+    /// As for [`explore`](Self::explore).
+    fn refine(&self, point: Self::Point, run: &mut Run<'_>) -> Result<Self::Point, Self::Error>;
+
+    /// Returns the difference below which two explored losses are equal, however small they are.
+    fn resolution(&self) -> f64;
+}
+
+/// What a search found.
+#[derive(Clone, Debug)]
+pub struct Found<P> {
+    /// The best point, refined.
+    pub best: Outcome<P>,
+    /// The distinct optima, best first.
+    pub optima: Vec<Optimum>,
+    /// The most that refining gained on any explored loss: the error of the approximation.
+    pub refinement_gain: f64,
+}
+
+impl<P> From<Outcome<P>> for Found<P> {
+    /// Treats a single run as a search of one start.
+    fn from(outcome: Outcome<P>) -> Self {
+        let basin = Basin { outcome, starts: 1, refined: true };
+        Self { optima: vec![basin.optimum()], best: basin.outcome, refinement_gain: 0.0 }
+    }
+}
+
+/// The settings of a search. The same settings give the same result on any number of threads.
+#[derive(Clone, Debug)]
+pub struct Search {
+    /// The number of starts. `None` runs 10, and up to 50 while rival optima keep turning up.
+    pub starts: Option<usize>,
+    /// Start `i` draws from stream `i` of this seed.
+    pub seed: u64,
+    /// The rule for the final result. Exploring uses a looser one.
+    pub stopping: Stopping,
+    /// Progress and cancelling.
+    pub control: Control,
+}
+
+impl Default for Search {
+    fn default() -> Self {
+        let stopping = Stopping { divergence: Some(2e-5), ..Stopping::relative(1e-10) };
+        Self { starts: None, seed: 0, stopping, control: Control::default() }
+    }
+}
+
+/// The fewest and the most starts that a search chooses for itself.
+const AUTOMATIC_STARTS: (usize, usize) = (10, 50);
+
+/// An optimum within this factor of the best loss is a rival: a sign that better ones may exist.
+const RIVAL: f64 = 1.25;
+
+/// Starts whose points are held at once, and optima whose points are kept between such batches.
+const BATCH: usize = 64;
+
+impl Search {
+    /// The most starts of one search.
+    pub const MAX_STARTS: usize = 100_000;
+
+    /// Checks the settings.
+    ///
+    /// # Errors
+    ///
+    /// If the stopping rule is invalid, or the number of starts is 0 or above [`Self::MAX_STARTS`].
+    pub fn check(&self) -> Result<(), SearchError> {
+        match self.starts {
+            Some(starts) if !(1..=Self::MAX_STARTS).contains(&starts) => {
+                Err(SearchError::InvalidStarts(starts))
+            }
+            _ => self.stopping.check(),
+        }
+    }
+
+    /// Explores from every start in parallel, then refines each optimum that could turn out the best.
+    /// If it is cancelled, it returns the best point so far.
+    ///
+    /// # Errors
+    ///
+    /// If the settings are invalid or a descent fails.
+    pub fn run<L: Landscape>(&self, landscape: &L) -> Result<Found<L::Point>, L::Error> {
+        self.check()?;
+        let mut basins = Vec::new();
+        let (mut done, mut planned) = (0, self.starts.unwrap_or(AUTOMATIC_STARTS.0));
+        while done < planned {
+            let batch = done..planned.min(done + BATCH);
+            done = batch.end;
+            basins.extend(self.explore(landscape, batch, planned)?);
+            merge(&mut basins, landscape.resolution());
+            basins.iter_mut().skip(BATCH).for_each(|basin| basin.outcome.point = None);
+            if self.control.cancel.is_cancelled() {
+                break;
+            }
+            if self.starts.is_none() {
+                planned = planned.max(starts_needed(&basins));
+            }
+        }
+        self.control.report(Progress::Refining);
+        let refinement_gain = self.refine(landscape, &mut basins)?;
+        merge(&mut basins, landscape.resolution());
+        let optima = basins.iter().map(Basin::optimum).collect();
+        let best = basins.into_iter().find_map(|basin| {
+            let Outcome { point, loss, termination, iterations } = basin.outcome;
+            Some(Outcome { point: point?, loss, termination, iterations })
+        });
+        Ok(Found { best: best.ok_or(SearchError::InvalidStarts(0))?, optima, refinement_gain })
+    }
+
+    fn explore<L: Landscape>(
+        &self,
+        landscape: &L,
+        batch: Range<usize>,
+        planned: usize,
+    ) -> Result<Vec<Basin<Option<L::Point>>>, L::Error> {
+        let rough = Stopping {
+            relative: self.stopping.relative.max(1e-8),
+            max_iterations: self.stopping.max_iterations.min(1024),
+            divergence: self.stopping.divergence.map(|share| share.max(2e-4)),
+            ..self.stopping
+        };
+        let done = AtomicUsize::new(batch.start);
+        batch
+            .into_par_iter()
+            .with_max_len(1)
+            .filter(|&start| start == 0 || !self.control.cancel.is_cancelled())
+            .map(|start| {
+                let mut run = Run::new(rough, &self.control);
+                let mut random = random_stream(self.seed, start as u64);
+                let point = landscape.explore(start, &mut random, &mut run)?;
+                let done = done.fetch_add(1, Ordering::Relaxed) + 1;
+                self.control.report(Progress::Exploring { done, planned });
+                Ok(Basin { outcome: Outcome::new(Some(point), &run), starts: 1, refined: false })
+            })
+            .collect()
+    }
+
+    /// Refines the best basin, and then those that a gain of the size seen so far could bring level with
+    /// the best. Returns the greatest gain.
+    fn refine<L: Landscape>(
+        &self,
+        landscape: &L,
+        basins: &mut [Basin<Option<L::Point>>],
+    ) -> Result<f64, L::Error> {
+        let (mut best, mut gain) = (f64::INFINITY, 0.0_f64);
+        let mut waiting = basins;
+        loop {
+            let reach = best * (1.0 + 1e-4) + 3.0 * gain;
+            let most = if best.is_finite() { 4 } else { 1 };
+            let count = waiting.iter().take(most).take_while(|basin| basin.loss() <= reach).count();
+            if count == 0 {
+                return Ok(gain);
+            }
+            let (chosen, rest) = waiting.split_at_mut(count);
+            let gains = chosen.par_iter_mut().map(|basin| self.refine_basin(landscape, basin));
+            gain = gains.collect::<Result<Vec<_>, _>>()?.into_iter().fold(gain, f64::max);
+            best = chosen.iter().map(Basin::loss).fold(best, f64::min);
+            waiting = rest;
+            if self.control.cancel.is_cancelled() {
+                return Ok(gain);
+            }
+        }
+    }
+
+    fn refine_basin<L: Landscape>(
+        &self,
+        landscape: &L,
+        basin: &mut Basin<Option<L::Point>>,
+    ) -> Result<f64, L::Error> {
+        let Some(point) = basin.outcome.point.take() else { return Ok(0.0) };
+        let Outcome { loss, iterations, .. } = basin.outcome;
+        // The limit covers both stages, but one iteration is needed to learn the exact loss.
+        let left = self.stopping.max_iterations.saturating_sub(iterations).max(1);
+        let mut run = Run::new(self.stopping.max_iterations(left), &self.control);
+        basin.outcome = Outcome::new(Some(landscape.refine(point, &mut run)?), &run);
+        basin.outcome.iterations += iterations;
+        basin.refined = true;
+        Ok(loss - basin.loss())
+    }
+}
+
+/// With `w` optima seen in `n` starts, the expected share of starts that would lead elsewhere is
+/// `w (w + 1) / (n (n - 1))` (Boender and Rinnooy Kan 1987). This keeps it at about 2 %.
+fn starts_needed<P>(basins: &[Basin<P>]) -> usize {
+    let rivals = basins.iter().filter(|basin| basin.loss() <= RIVAL * basins[0].loss()).count();
+    (7 * rivals + 3).next_multiple_of(2).clamp(AUTOMATIC_STARTS.0, AUTOMATIC_STARTS.1)
+}
