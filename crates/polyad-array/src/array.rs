@@ -251,6 +251,22 @@ impl<'a> ArrayView<'a> {
         Array::zeros(&shape, self.order)
     }
 
+    /// Marks as missing every cell where `keep` is zero.
+    ///
+    /// # Errors
+    ///
+    /// If `keep` has another shape.
+    pub fn mask(&mut self, keep: &ArrayView<'_>) -> Result<(), ArrayError> {
+        ArrayError::require_shape("the weights or mask", &self.shape, &keep.shape)?;
+        let keep = keep.in_order(self.order);
+        for (offset, _) in keep.values().iter().enumerate().filter(|(_, keep)| **keep == 0.0) {
+            if !self.values[offset].is_nan() {
+                self.values_mut()[offset] = f64::NAN;
+            }
+        }
+        Ok(())
+    }
+
     /// Returns the number of missing cells.
     pub fn missing_count(&self) -> usize {
         self.values.iter().filter(|value| value.is_nan()).count()

@@ -34,6 +34,9 @@ pub enum ArrayError {
     /// A level was named that the mode does not have.
     #[error("there is no {0}")]
     NoSuchLevel(Level),
+    /// A label was looked up that no level has.
+    #[error("no level is labelled {0:?}, as one in the data is")]
+    NoSuchLabel(String),
     /// A text is not a mode's letter.
     #[error("'{0}' is not a mode; modes are letters, starting at A")]
     NotAMode(String),

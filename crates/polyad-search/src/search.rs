@@ -123,6 +123,9 @@ const RIVAL: f64 = 1.25;
 /// Starts whose points are held at once, and optima whose points are kept between such batches.
 const BATCH: usize = 64;
 
+/// A basin whose point may have been dropped to save memory.
+type BasinOf<L> = Basin<Option<<L as Landscape>::Point>>;
+
 impl Search {
     /// The most starts of one search.
     pub const MAX_STARTS: usize = 100_000;
@@ -170,6 +173,8 @@ impl Search {
         let optima = basins.iter().map(Basin::optimum).collect();
         let best = basins.into_iter().find_map(|basin| {
             let Outcome { point, loss, termination, iterations } = basin.outcome;
+            let cancelled = self.control.cancel.is_cancelled();
+            let termination = if cancelled { Termination::Cancelled } else { termination };
             Some(Outcome { point: point?, loss, termination, iterations })
         });
         Ok(Found { best: best.ok_or(SearchError::InvalidStarts(0))?, optima, refinement_gain })
@@ -180,7 +185,7 @@ impl Search {
         landscape: &L,
         batch: Range<usize>,
         planned: usize,
-    ) -> Result<Vec<Basin<Option<L::Point>>>, L::Error> {
+    ) -> Result<Vec<BasinOf<L>>, L::Error> {
         let rough = Stopping {
             relative: self.stopping.relative.max(1e-8),
             max_iterations: self.stopping.max_iterations.min(1024),
@@ -208,7 +213,7 @@ impl Search {
     fn refine<L: Landscape>(
         &self,
         landscape: &L,
-        basins: &mut [Basin<Option<L::Point>>],
+        basins: &mut [BasinOf<L>],
     ) -> Result<f64, L::Error> {
         let (mut best, mut gain) = (f64::INFINITY, 0.0_f64);
         let mut waiting = basins;
@@ -233,7 +238,7 @@ impl Search {
     fn refine_basin<L: Landscape>(
         &self,
         landscape: &L,
-        basin: &mut Basin<Option<L::Point>>,
+        basin: &mut BasinOf<L>,
     ) -> Result<f64, L::Error> {
         let Some(point) = basin.outcome.point.take() else { return Ok(0.0) };
         let Outcome { loss, iterations, .. } = basin.outcome;

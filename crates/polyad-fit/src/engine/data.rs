@@ -69,14 +69,11 @@ impl<'a> Data<'a> {
     }
 
     fn adopt_weights(&mut self, weights: &ArrayView<'_>) -> Result<(), FitError> {
-        ArrayError::require_shape("the weights", self.cells.shape(), weights.shape())?;
+        self.cells.mask(weights)?;
         let weights = weights.in_order(self.cells.order());
         let invalid = |(_, w): &(usize, &f64)| !(w.is_finite() && **w >= 0.0);
         if let Some((offset, &weight)) = weights.values().iter().enumerate().find(invalid) {
             return Err(FitError::InvalidWeight { cell: weights.cell_at(offset), weight });
-        }
-        for (cell, &weight) in self.cells.values_mut().iter_mut().zip(weights.values()) {
-            *cell = if weight > 0.0 { *cell } else { f64::NAN };
         }
         self.weight_unit = weights.magnitude()?.max(f64::MIN_POSITIVE);
         self.weights = Some(weights.map(|weight| weight / self.weight_unit));

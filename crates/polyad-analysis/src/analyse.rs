@@ -1,0 +1,156 @@
+//! Running a [`Spec`] on data.
+
+use std::time::Instant;
+
+use polyad_array::{ArrayError, ArrayView, Labelled};
+use polyad_fit::{Control, Cp, Summary};
+use serde::Serialize;
+
+use crate::{AnalysisError, Method, Model, Parameters, Preprocessing, Rank, Spec, Verdict};
+
+/// What an analysis may use, and who watches it. None of it changes the result.
+#[derive(Clone, Debug, Default)]
+pub struct Resources {
+    /// The number of threads; by default those of the current rayon pool, which has one per core.
+    pub threads: Option<usize>,
+    /// Progress and cancelling.
+    pub control: Control,
+}
+
+impl Resources {
+    /// The most threads of one analysis.
+    pub const MAX_THREADS: usize = 1024;
+
+    fn install<T: Send>(
+        &self,
+        work: impl FnOnce() -> Result<T, AnalysisError> + Send,
+    ) -> Result<T, AnalysisError> {
+        let Some(threads) = self.threads else { return work() };
+        if !(1..=Self::MAX_THREADS).contains(&threads) {
+            let most = Self::MAX_THREADS;
+            let message = format!("the number of threads must be from 1 to {most}, not {threads}");
+            return Err(AnalysisError::InvalidSetting(message));
+        }
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build();
+        pool.map_err(|error| AnalysisError::Threads(error.to_string()))?.install(work)
+    }
+}
+
+/// Wall-clock times.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+pub struct Seconds {
+    /// From the array in memory to the final model: threads, preprocessing and all starts.
+    pub fit: f64,
+    /// From there to the verdict.
+    pub verdict: f64,
+}
+
+/// What is known of a fit besides its parameters: what `summary.json` holds.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    /// The model's name.
+    pub model: &'static str,
+    /// Its size.
+    pub rank: Rank,
+    /// The shape of the data.
+    pub shape: Vec<usize>,
+    /// Whether the best run converged.
+    pub converged: bool,
+    /// How well the model fits, and how the search went.
+    #[serde(flatten)]
+    pub fit: Summary,
+    /// Whether to believe it.
+    pub verdict: Verdict,
+    /// How long it took.
+    pub seconds: Seconds,
+}
+
+/// The result of an analysis.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Analysis {
+    /// The fitted model.
+    pub model: Model,
+    /// What is known of it.
+    pub report: Report,
+}
+
+/// Preprocesses `data`, fits the model of `spec` and judges the fit.
+///
+/// # Errors
+///
+/// If the data cannot be prepared or the model cannot be fitted to them. The message uses their labels.
+pub fn analyse(
+    data: &Labelled<'_>,
+    spec: &Spec,
+    resources: &Resources,
+) -> Result<Analysis, AnalysisError> {
+    analyse_weighted(data, None, spec, resources)
+}
+
+/// Like [`analyse`], with a weight per cell. The weights apply to the preprocessed cells; those of weight
+/// 0 are left out of the preprocessing too.
+///
+/// # Errors
+///
+/// As for [`analyse`], and if the weights have another shape or a negative or non-finite cell.
+pub fn analyse_weighted(
+    data: &Labelled<'_>,
+    weights: Option<&ArrayView<'_>>,
+    spec: &Spec,
+    resources: &Resources,
+) -> Result<Analysis, AnalysisError> {
+    let began = Instant::now();
+    let (array, axes) = (data.array(), data.axes());
+    let fitted = resources.install(|| {
+        let counted = masked(array, weights)?;
+        let (center, scale) = (spec.center.of(array.modes())?, spec.scale.of(array.modes())?);
+        let (preprocessing, prepared) = Preprocessing::prepare(&counted, &center, &scale)?;
+        Ok((preprocessing, fit(&prepared, weights, spec, &resources.control)?))
+    });
+    let (preprocessing, (parameters, mut fit)) = fitted.map_err(|error| error.labelled(axes))?;
+    let fit_time = began.elapsed();
+
+    fit.unobserved_levels.iter_mut().for_each(|level| level.label_from(axes));
+    let model = Model { options: spec.clone(), preprocessing, axes: axes.to_vec(), parameters };
+    let verdict = Verdict::new(&model, &fit)?;
+    let verdict_time = began.elapsed() - fit_time;
+    let report = Report {
+        model: spec.method.name(),
+        rank: spec.method.rank(),
+        shape: array.shape().to_vec(),
+        converged: fit.converged(),
+        fit,
+        verdict,
+        seconds: Seconds { fit: fit_time.as_secs_f64(), verdict: verdict_time.as_secs_f64() },
+    };
+    Ok(Analysis { model, report })
+}
+
+fn masked<'a>(
+    array: &'a ArrayView<'_>,
+    weights: Option<&ArrayView<'_>>,
+) -> Result<ArrayView<'a>, ArrayError> {
+    let mut counted = array.view();
+    weights.map_or(Ok(()), |weights| counted.mask(weights))?;
+    Ok(counted)
+}
+
+fn fit(
+    array: &ArrayView<'_>,
+    weights: Option<&ArrayView<'_>>,
+    spec: &Spec,
+    control: &Control,
+) -> Result<(Parameters, Summary), AnalysisError> {
+    let constraints = spec.constraints_of(array.modes())?.into_iter();
+    match spec.method {
+        Method::Cp { rank } => {
+            let cp = constraints.fold(Cp::new(rank), |cp, (mode, c)| cp.constrain(mode, c));
+            let cp = cp.search(spec.search(control));
+            let (model, summary) =
+                weights.map_or_else(|| cp.fit(array), |w| cp.fit_weighted(array, w))?.into_parts();
+            Ok((Parameters::Cp(model), summary))
+        }
+    }
+}

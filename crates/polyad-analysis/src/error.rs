@@ -1,0 +1,42 @@
+use polyad_array::{ArrayError, Axis, Level};
+use polyad_fit::FitError;
+
+/// Why an analysis has no result.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum AnalysisError {
+    /// A level that is to be scaled is all zero, or was constant before centring.
+    #[error("{0} has no spread, so it cannot be scaled; drop it, or leave that mode unscaled")]
+    NoSpread(Level),
+    /// Centring removed everything.
+    #[error("nothing is left after centring across mode {0}: the data are constant along it")]
+    NothingLeft(polyad_array::Mode),
+    /// A setting is out of its range.
+    #[error("{0}")]
+    InvalidSetting(String),
+    /// The threads could not be started.
+    #[error("cannot start the threads: {0}")]
+    Threads(String),
+    /// The fit was refused, or the array is unusable.
+    #[error(transparent)]
+    Fit(#[from] FitError),
+}
+
+impl From<ArrayError> for AnalysisError {
+    fn from(error: ArrayError) -> Self {
+        Self::Fit(error.into())
+    }
+}
+
+impl AnalysisError {
+    pub(crate) fn labelled(self, axes: &[Axis]) -> Self {
+        match self {
+            Self::NoSpread(mut level) => {
+                level.label_from(axes);
+                Self::NoSpread(level)
+            }
+            Self::Fit(error) => Self::Fit(error.labelled(axes)),
+            other => other,
+        }
+    }
+}

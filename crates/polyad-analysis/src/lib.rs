@@ -1,0 +1,32 @@
+//! The path from raw data to a result: preprocess, fit, judge.
+//!
+//! A [`Spec`] says what to do, and [`analyse`] does it. The command line builds a `Spec` and calls the
+//! same function, so each option's meaning, default and check exist once.
+//!
+//! ```
+//! use polyad_analysis::{Method, Modes, Resources, Simulation, Spec, analyse};
+//! use polyad_fit::Constraint;
+//!
+//! let data = Simulation::fluorescence(6, 2).run()?.data;
+//! let spec = Spec::new(Method::Cp { rank: 2 }).constrain(Modes::All, Constraint::NonNegative);
+//! let analysis = analyse(&data, &spec, &Resources::default())?;
+//! assert!(analysis.report.converged && analysis.report.fit.explained_percent > 99.0);
+//! assert_eq!(analysis.model.tables()[1].row_title(), "emission");
+//! # Ok::<(), polyad_analysis::AnalysisError>(())
+//! ```
+
+mod analyse;
+mod error;
+mod model;
+mod preprocess;
+mod simulate;
+mod spec;
+mod verdict;
+
+pub use analyse::{Analysis, Report, Resources, Seconds, analyse, analyse_weighted};
+pub use error::AnalysisError;
+pub use model::{Model, Parameters};
+pub use preprocess::{Operation, Preprocessing, Step};
+pub use simulate::{Simulated, Simulation, Source};
+pub use spec::{Method, Modes, Rank, Spec};
+pub use verdict::{Point, Unique, Verdict};

@@ -1,0 +1,220 @@
+//! Centring and scaling (Bro and Smilde 2003), kept so that they can be undone and replayed.
+
+use polyad_array::{Array, ArrayError, ArrayView, Lanes, Level, Mode};
+use serde::{Deserialize, Serialize};
+
+use crate::AnalysisError;
+
+/// What centring leaves below this share of what it was given is rounding error.
+const ROUNDING: f64 = 1e-13;
+
+/// A kind of preprocessing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Operation {
+    /// From each fibre along the mode, subtract the mean of its observed cells.
+    Center,
+    /// Divide each slab of the mode by the root of the sum of squares of its observed cells.
+    Scale,
+}
+
+/// One operation on one mode, with the numbers that it used.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    /// What was done.
+    pub operation: Operation,
+    /// The mode that was centred across or scaled within.
+    pub mode: Mode,
+    /// The means, as an array with one level in `mode`, or the divisors, as a vector. They are missing
+    /// where no cell was observed.
+    pub values: Array,
+}
+
+impl Step {
+    /// Finds the numbers for `array`. `raw` is that array before centring.
+    fn estimate(
+        operation: Operation,
+        mode: Mode,
+        array: &ArrayView<'_>,
+        raw: &ArrayView<'_>,
+    ) -> Result<Self, AnalysisError> {
+        let values = match operation {
+            Operation::Center => fibre_means(array, mode)?,
+            Operation::Scale => {
+                let (lengths, before) = (slab_lengths(array, mode)?, slab_lengths(raw, mode)?);
+                let flat =
+                    lengths.iter().zip(&before).position(|(now, was)| *now <= ROUNDING * was);
+                if let Some(level) = flat {
+                    return Err(AnalysisError::NoSpread(Level::new(mode, level)));
+                }
+                Array::new(lengths, &[before.len()], array.order())?
+            }
+        };
+        Ok(Self { operation, mode, values })
+    }
+
+    /// Replaces each cell by `change(cell, the step's number for it)`.
+    fn combine(
+        &self,
+        array: &mut ArrayView<'_>,
+        change: fn(f64, f64) -> f64,
+    ) -> Result<(), ArrayError> {
+        let lanes = array.lanes(self.mode)?;
+        let mut expected = array.shape().to_vec();
+        match self.operation {
+            Operation::Center => expected[self.mode.index()] = 1,
+            Operation::Scale => expected = vec![lanes.levels],
+        }
+        let what = format_args!("the preprocessing of mode {}", self.mode);
+        ArrayError::require_shape(what, &expected, self.values.shape())?;
+        let numbers = self.values.in_order(array.order());
+        for (index, run) in array.values_mut().chunks_exact_mut(lanes.inner).enumerate() {
+            let (block, level) = (index / lanes.levels, index % lanes.levels);
+            if self.operation == Operation::Center {
+                let means = &numbers.values()[block * lanes.inner..];
+                run.iter_mut().zip(means).for_each(|(x, &mean)| *x = change(*x, mean));
+            } else {
+                let length = numbers.values()[level];
+                run.iter_mut().for_each(|x| *x = change(*x, length));
+            }
+        }
+        Ok(())
+    }
+
+    fn apply(&self, array: &mut ArrayView<'_>) -> Result<(), ArrayError> {
+        match self.operation {
+            Operation::Center => self.combine(array, |x, mean| x - mean),
+            Operation::Scale => self.combine(array, |x, length| x / length),
+        }
+    }
+
+    fn undo(&self, array: &mut ArrayView<'_>) -> Result<(), ArrayError> {
+        match self.operation {
+            Operation::Center => self.combine(array, |x, mean| x + mean),
+            Operation::Scale => self.combine(array, |x, length| x * length),
+        }
+    }
+
+    /// Returns whether the step has numbers of its own for each level of `mode`.
+    fn varies_with(&self, mode: Mode) -> bool {
+        (self.mode == mode) == (self.operation == Operation::Scale)
+    }
+}
+
+/// The steps that prepared an array, in order. Each acts once: where several modes are scaled, or cells
+/// are missing, a later step disturbs what an earlier one made exact.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct Preprocessing {
+    steps: Vec<Step>,
+}
+
+impl Preprocessing {
+    /// Centres `array` across the modes of `center`, then scales it within those of `scale`. With nothing
+    /// to do, it returns a view.
+    ///
+    /// # Errors
+    ///
+    /// If a mode does not exist, a cell is infinite, centring leaves nothing, or a level to be scaled has
+    /// no spread.
+    pub fn prepare<'a>(
+        array: &'a ArrayView<'_>,
+        center: &[Mode],
+        scale: &[Mode],
+    ) -> Result<(Self, ArrayView<'a>), AnalysisError> {
+        let centring = center.iter().map(|&mode| (Operation::Center, mode, None));
+        Self::run(array, centring.chain(scale.iter().map(|&mode| (Operation::Scale, mode, None))))
+    }
+
+    /// Prepares new samples as the original array was prepared. Numbers that all samples shared are
+    /// reused; those that each sample had for itself are found anew. Returns the steps as they were
+    /// applied, which undo the new array.
+    ///
+    /// # Errors
+    ///
+    /// As for [`prepare`](Self::prepare), and if `array` differs from the original in a mode other than
+    /// `samples`.
+    pub fn replay<'a>(
+        &self,
+        array: &'a ArrayView<'_>,
+        samples: Mode,
+    ) -> Result<(Self, ArrayView<'a>), AnalysisError> {
+        samples.within(array.modes())?;
+        let plan = |step: &'_ Step| {
+            (step.operation, step.mode, (!step.varies_with(samples)).then(|| step.clone()))
+        };
+        Self::run(array, self.steps.iter().map(plan))
+    }
+
+    fn run<'a>(
+        array: &'a ArrayView<'_>,
+        plan: impl Iterator<Item = (Operation, Mode, Option<Step>)>,
+    ) -> Result<(Self, ArrayView<'a>), AnalysisError> {
+        let (mut prepared, mut raw, mut steps) = (array.view(), array.view(), Vec::new());
+        let mut plan = plan.peekable();
+        let magnitude = if plan.peek().is_some() { array.magnitude()? } else { 0.0 };
+        while let Some((operation, mode, known)) = plan.next() {
+            let estimated = known.is_none();
+            let step =
+                known.map_or_else(|| Step::estimate(operation, mode, &prepared, &raw), Ok)?;
+            step.apply(&mut prepared)?;
+            if operation == Operation::Scale && plan.peek().is_some() {
+                step.apply(&mut raw)?;
+            }
+            let centred = estimated && operation == Operation::Center;
+            if centred && prepared.magnitude()? < ROUNDING * magnitude {
+                return Err(AnalysisError::NothingLeft(mode));
+            }
+            steps.push(step);
+        }
+        Ok((Self { steps }, prepared))
+    }
+
+    /// Takes a prepared array, or a model of one, back to the original units.
+    ///
+    /// # Errors
+    ///
+    /// If it has another shape than the array that was prepared.
+    pub fn undo(&self, array: &mut ArrayView<'_>) -> Result<(), AnalysisError> {
+        Ok(self.steps.iter().rev().try_for_each(|step| step.undo(array))?)
+    }
+
+    /// Returns the steps, in the order in which they were applied.
+    pub fn steps(&self) -> &[Step] {
+        &self.steps
+    }
+}
+
+fn fibre_means(array: &ArrayView<'_>, mode: Mode) -> Result<Array, ArrayError> {
+    let lanes @ Lanes { inner, .. } = array.lanes(mode)?;
+    let mut means = array.zeros_with(mode, 1)?;
+    let mut counts = vec![0.0; inner];
+    let blocks = array.values().chunks_exact(lanes.block());
+    for (block, means) in blocks.zip(means.values_mut().chunks_exact_mut(inner)) {
+        counts.fill(0.0);
+        for run in block.chunks_exact(inner) {
+            for ((x, sum), count) in run.iter().zip(&mut *means).zip(&mut counts) {
+                *sum += if x.is_nan() { 0.0 } else { *x };
+                *count += f64::from(!x.is_nan());
+            }
+        }
+        means.iter_mut().zip(&counts).for_each(|(sum, count)| *sum /= count);
+    }
+    Ok(means)
+}
+
+/// Returns the Euclidean length of each slab's observed cells, or NaN if it has none.
+fn slab_lengths(array: &ArrayView<'_>, mode: Mode) -> Result<Vec<f64>, ArrayError> {
+    let lanes = array.lanes(mode)?;
+    let runs = || array.values().chunks_exact(lanes.inner).zip((0..lanes.levels).cycle());
+    // Dividing by each slab's largest cell first keeps its squares from overflowing.
+    let mut largest = vec![f64::NAN; lanes.levels];
+    for (run, level) in runs() {
+        largest[level] = run.iter().fold(largest[level], |largest, x| largest.max(x.abs()));
+    }
+    let mut sums = vec![0.0; lanes.levels];
+    for (run, level) in runs() {
+        sums[level] += run.iter().map(|x| (x / largest[level]).powi(2).max(0.0)).sum::<f64>();
+    }
+    Ok(sums.iter().zip(largest).map(|(sum, largest)| sum.sqrt() * largest).collect())
+}

@@ -1,0 +1,176 @@
+//! What to fit, and how.
+
+use std::fmt;
+use std::str::FromStr;
+
+use polyad_array::{ArrayError, Mode, Shape};
+use polyad_fit::{Constraint, Control, Search};
+use serde::{Deserialize, Serialize};
+
+/// A model with the options that only it has.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "model", rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Method {
+    /// CP, also called PARAFAC; see [`polyad_fit::Cp`].
+    Cp {
+        /// The number of components.
+        rank: usize,
+    },
+}
+
+impl Method {
+    /// Returns the model's name on the command line.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Cp { .. } => "cp",
+        }
+    }
+
+    /// Returns the size of the model.
+    pub fn rank(&self) -> Rank {
+        match self {
+            Self::Cp { rank } => Rank::Components(*rank),
+        }
+    }
+}
+
+/// The size of a model.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(untagged)]
+pub enum Rank {
+    /// The number of components.
+    Components(usize),
+    /// The number of components of each mode.
+    PerMode(Vec<usize>),
+}
+
+impl fmt::Display for Rank {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Components(rank) => rank.fmt(f),
+            Self::PerMode(ranks) => Shape(ranks.clone()).fmt(f),
+        }
+    }
+}
+
+/// A choice of modes. It parses from `all`, or from letters such as `A,C`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Modes {
+    /// Every mode of the array.
+    All,
+    /// These modes, in this order.
+    #[serde(untagged)]
+    Listed(Vec<Mode>),
+}
+
+impl Modes {
+    /// Lists the modes, for an array that has `count` of them.
+    ///
+    /// # Errors
+    ///
+    /// If the array lacks one.
+    pub fn of(&self, count: usize) -> Result<Vec<Mode>, ArrayError> {
+        match self {
+            Self::All => Ok(Mode::all(count).collect()),
+            Self::Listed(modes) => {
+                modes.iter().map(|&mode| mode.within(count).map(|_| mode)).collect()
+            }
+        }
+    }
+}
+
+impl Default for Modes {
+    fn default() -> Self {
+        Self::Listed(Vec::new())
+    }
+}
+
+impl From<Mode> for Modes {
+    fn from(mode: Mode) -> Self {
+        Self::Listed(vec![mode])
+    }
+}
+
+impl FromStr for Modes {
+    type Err = ArrayError;
+
+    fn from_str(text: &str) -> Result<Self, ArrayError> {
+        if text.trim().eq_ignore_ascii_case("all") {
+            return Ok(Self::All);
+        }
+        text.split(',').map(str::parse).collect::<Result<_, _>>().map(Self::Listed)
+    }
+}
+
+/// Everything that decides the result of an analysis, given the data.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Spec {
+    /// The model.
+    #[serde(flatten)]
+    pub method: Method,
+    /// The constraints on the loadings.
+    #[serde(default)]
+    pub constraints: Vec<(Modes, Constraint)>,
+    /// The modes to centre across.
+    #[serde(default)]
+    pub center: Modes,
+    /// The modes whose levels are scaled to sum of squares 1, after centring.
+    #[serde(default)]
+    pub scale: Modes,
+    /// The number of starts, if not the model's own choice.
+    pub starts: Option<usize>,
+    /// The seed of the starts.
+    #[serde(default)]
+    pub seed: u64,
+    /// The share of the loss that an iteration must gain, if not the default.
+    pub tolerance: Option<f64>,
+    /// The most iterations of a start, if not the default.
+    pub max_iterations: Option<usize>,
+}
+
+impl Spec {
+    /// Returns the default analysis with a model: no constraints and no preprocessing.
+    pub fn new(method: Method) -> Self {
+        Self {
+            method,
+            constraints: Vec::new(),
+            center: Modes::default(),
+            scale: Modes::default(),
+            starts: None,
+            seed: 0,
+            tolerance: None,
+            max_iterations: None,
+        }
+    }
+
+    /// Adds a constraint on some modes.
+    #[must_use]
+    pub fn constrain(mut self, modes: impl Into<Modes>, constraint: Constraint) -> Self {
+        self.constraints.push((modes.into(), constraint));
+        self
+    }
+
+    /// Lists the constraints mode by mode, for an array that has `count` modes.
+    pub(crate) fn constraints_of(
+        &self,
+        count: usize,
+    ) -> Result<Vec<(Mode, Constraint)>, ArrayError> {
+        let mut listed = Vec::new();
+        for (modes, constraint) in &self.constraints {
+            listed.extend(modes.of(count)?.into_iter().map(|mode| (mode, constraint.clone())));
+        }
+        Ok(listed)
+    }
+
+    pub(crate) fn search(&self, control: &Control) -> Search {
+        let mut search = Search { starts: self.starts, seed: self.seed, ..Search::default() };
+        search.control = control.clone();
+        search.stopping.relative = self.tolerance.unwrap_or(search.stopping.relative);
+        search.stopping.max_iterations =
+            self.max_iterations.unwrap_or(search.stopping.max_iterations);
+        search
+    }
+}

@@ -1,0 +1,141 @@
+//! Whether to believe a fit, in fields and in plain words.
+
+use polyad_array::{CpModel, Mode};
+use polyad_fit::{Summary, Termination};
+use serde::Serialize;
+
+use crate::{AnalysisError, Model, Parameters};
+
+/// What kind of point of the loss a solution is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Point {
+    /// The run stopped while the loss was still falling.
+    NotStationary,
+    /// The solution lies on a diverging path; no best one exists there.
+    Degenerate,
+    /// The run converged. Its curvature was not examined.
+    NotAssessed,
+}
+
+/// Whether other loadings give the same fitted array, beyond order, sign and scale.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Unique {
+    /// They do.
+    No,
+    /// None are evident, which is no proof.
+    Unknown,
+}
+
+/// The judgement on a fit.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Verdict {
+    /// What kind of point the solution is.
+    pub point: Point,
+    /// Whether it is unique.
+    pub unique: Unique,
+    /// What a reader should know and could try, a sentence or two each. Empty if nothing is amiss.
+    pub notes: Vec<String>,
+}
+
+impl Verdict {
+    pub(crate) fn new(model: &Model, fit: &Summary) -> Result<Self, AnalysisError> {
+        let point = match fit.termination {
+            Termination::Converged => Point::NotAssessed,
+            Termination::Diverging => Point::Degenerate,
+            _ => Point::NotStationary,
+        };
+        let mut notes = notes_on(fit);
+        let Parameters::Cp(loadings) = &model.parameters;
+        let free = model.options.constraints.is_empty() && fit.cancelling.is_empty();
+        let rotating = if free { rotating_pair(loadings, &fit.empty_components)? } else { None };
+        if let Some(pair) = rotating {
+            notes.push(format!(
+                "{} differ in two modes at most, so they can be rotated into each other: their loadings \
+                 are not unique.",
+                components(&pair)
+            ));
+        }
+        let ambiguous = rotating.is_some() || !fit.empty_components.is_empty();
+        Ok(Self { point, unique: if ambiguous { Unique::No } else { Unique::Unknown }, notes })
+    }
+}
+
+fn notes_on(fit: &Summary) -> Vec<String> {
+    let mut notes = Vec::new();
+    let diverging = fit.termination == Termination::Diverging;
+    if fit.termination == Termination::IterationLimit {
+        notes
+            .push("The loss was still falling at the iteration limit; raise the limit.".to_owned());
+    }
+    for group in &fit.cancelling {
+        let how = if diverging { "grow without bound while they cancel" } else { "largely cancel" };
+        notes.push(format!(
+            "{} {how} each other (cosine {:.3}); do not interpret them. Try fewer components, or an \
+             orthogonal or non-negative mode.",
+            components(&group.components),
+            group.cosine
+        ));
+    }
+    if !fit.hidden_components.is_empty() {
+        notes.push(format!(
+            "{}: over 95 % lies on missing cells, where nothing checks the loadings. Look for a spike \
+             at a level with few observed cells; leave such levels out, or make that mode unimodal.",
+            components(&fit.hidden_components)
+        ));
+    }
+    if diverging && notes.is_empty() {
+        notes.push(
+            "The components grow without bound, so no best fit exists. Try fewer.".to_owned(),
+        );
+    }
+    if !fit.empty_components.is_empty() {
+        let why = if fit.explained_percent > 100.0 - 1e-9 {
+            "surplus and left empty, since the others fit exactly. Lower the rank."
+        } else {
+            "empty, since nothing within the constraints improves the fit."
+        };
+        notes.push(format!("{}: {why}", components(&fit.empty_components)));
+    }
+    if let [first, others @ ..] = &fit.unobserved_levels[..] {
+        let more =
+            if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+        notes
+            .push(format!("No cell is observed at {first}{more}; the loadings there are missing."));
+    }
+    if fit.starts.run > 1 && fit.starts.at_best == 1 && !diverging {
+        notes.push(
+            "Only one start reached this optimum, so a better one may exist; try more starts."
+                .to_owned(),
+        );
+    }
+    notes
+}
+
+/// Names components, counting from 1: "Component 2", or "Components 1, 2 and 4".
+fn components(indices: &[usize]) -> String {
+    let numbers: Vec<_> = indices.iter().map(|r| (r + 1).to_string()).collect();
+    match &numbers[..] {
+        [others @ .., last] if !others.is_empty() => {
+            format!("Components {} and {last}", others.join(", "))
+        }
+        _ => format!("Component {}", numbers.concat()),
+    }
+}
+
+/// Finds two components whose loadings are proportional in all modes but two. Together they form a
+/// matrix of rank two, which has many decompositions.
+fn rotating_pair(model: &CpModel, empty: &[usize]) -> Result<Option<[usize; 2]>, AnalysisError> {
+    let model = model.with_missing_as_zero();
+    let cosines = |mode: Mode| polyad_linalg::cosines(model.factor(mode), model.factor(mode));
+    let cosines: Vec<_> =
+        model.modes().map(cosines).collect::<Result<_, _>>().map_err(polyad_fit::FitError::from)?;
+    let live = (0..model.rank()).filter(|r| !empty.contains(r));
+    let mut pairs =
+        live.clone().flat_map(|s| live.clone().take_while(move |&r| r < s).map(move |r| [r, s]));
+    Ok(pairs.find(|&[r, s]| cosines.iter().filter(|c| c[(r, s)].abs() < 1.0 - 1e-10).count() <= 2))
+}

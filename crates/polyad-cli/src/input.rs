@@ -1,0 +1,60 @@
+//! The options that several verbs share: where data come from and where results go.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use polyad::Folder;
+use polyad::io::{Dataset, DecimalMark, ReadOptions};
+
+use crate::failure::Failure;
+
+#[derive(Args)]
+pub(crate) struct Input {
+    /// A .npy file, or a table with a row per cell
+    #[arg(value_name = "DATA")]
+    pub(crate) path: PathBuf,
+    /// The table's columns that are the modes, in order [default: all but the values]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Reading")]
+    columns: Vec<String>,
+    /// The table's column of values [default: `value`, or else the last]
+    #[arg(long, value_name = "NAME", help_heading = "Reading")]
+    value: Option<String>,
+    /// The table's separator: a character, `tab` or `space` [default: inferred]
+    #[arg(long, value_name = "CHAR", value_parser = separator, help_heading = "Reading")]
+    separator: Option<u8>,
+    /// The table's decimal mark: `point` or `comma` [default: inferred]
+    #[arg(long, value_name = "MARK", help_heading = "Reading")]
+    decimal: Option<DecimalMark>,
+}
+
+impl Input {
+    pub(crate) fn read(&self) -> Result<Dataset, Failure> {
+        let mut options = ReadOptions::default();
+        (options.columns, options.value) = (self.columns.clone(), self.value.clone());
+        (options.separator, options.decimal) = (self.separator, self.decimal);
+        Ok(polyad::io::read(&self.path, &options)?)
+    }
+}
+
+fn separator(text: &str) -> Result<u8, String> {
+    match text.as_bytes() {
+        b"tab" | b"\\t" => Ok(b'\t'),
+        b"space" => Ok(b' '),
+        [byte] => Ok(*byte),
+        _ => Err("the separator is one ASCII character, `tab` or `space`".to_owned()),
+    }
+}
+
+pub(crate) fn claim_folder(path: &Path, force: bool) -> Result<Folder, Failure> {
+    Ok(if force { Folder::replacing(path) } else { Folder::empty(path) }?)
+}
+
+/// Refuses to write over the file that is being read.
+pub(crate) fn require_distinct(source: &Path, target: &Path) -> Result<(), Failure> {
+    match (source.canonicalize(), target.canonicalize()) {
+        (Ok(read), Ok(written)) if read == written => {
+            Err(Failure::WrongCall(format!("{} would be written over itself", source.display())))
+        }
+        _ => Ok(()),
+    }
+}

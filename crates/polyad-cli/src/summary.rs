@@ -1,0 +1,140 @@
+//! A fit in words.
+
+use comfy_table::{CellAlignment, Table, presets};
+use polyad::analysis::{Analysis, Model, Modes, Operation, Report};
+use polyad::array::{Axis, Shape};
+
+/// The most optima that are listed.
+const OPTIMA_SHOWN: usize = 5;
+
+pub(crate) fn describe(analysis: &Analysis) -> String {
+    let Analysis { model, report, .. } = analysis;
+    let fit = &report.fit;
+    let mut facts = vec![
+        ("model", format!("{}, rank {}", report.model, report.rank)),
+        ("data", shape_with_names(&report.shape, &model.axes)),
+    ];
+    facts.extend(listed("prepared", preprocessing(model)));
+    facts.extend(listed("constraints", constraints(model)));
+    facts.extend([
+        ("explained", format!("{:.4} %", fit.explained_percent)),
+        ("loss", loss(fit.loss)),
+        ("stopped", format!("{} after {} iterations", fit.termination, fit.iterations)),
+        ("starts", format!("{} of {} reached this optimum", fit.starts.at_best, fit.starts.run)),
+        ("time", format!("{:.3} s", report.seconds.fit)),
+    ]);
+    let mut parts = vec![fact_list(&facts), shares(report)];
+    parts.extend((fit.optima.len() > 1).then(|| optima(report)));
+    parts.extend(report.verdict.notes.iter().cloned());
+    parts.join("\n\n")
+}
+
+pub(crate) fn fact_list(facts: &[(&str, String)]) -> String {
+    let lines: Vec<_> = facts.iter().map(|(name, fact)| format!("{name:<12} {fact}")).collect();
+    lines.join("\n")
+}
+
+/// Shows a user's text without letting it steer the terminal.
+pub(crate) fn printable(text: &str) -> String {
+    text.replace(char::is_control, "\u{fffd}")
+}
+
+pub(crate) fn shape_with_names(shape: &[usize], axes: &[Axis]) -> String {
+    let names: Option<Vec<_>> =
+        axes.iter().map(|axis| axis.name.as_deref().map(printable)).collect();
+    format!(
+        "{}{}",
+        Shape::from(shape),
+        names.map_or(String::new(), |names| format!(" ({})", names.join(" x ")))
+    )
+}
+
+fn listed(name: &str, items: Vec<String>) -> Option<(&str, String)> {
+    (!items.is_empty()).then(|| (name, items.join("; ")))
+}
+
+fn preprocessing(model: &Model) -> Vec<String> {
+    let words =
+        |operation| if operation == Operation::Center { "centred across" } else { "scaled within" };
+    model
+        .preprocessing
+        .steps()
+        .iter()
+        .map(|step| format!("{} {}", words(step.operation), step.mode))
+        .collect()
+}
+
+fn constraints(model: &Model) -> Vec<String> {
+    let names = |modes: &Modes| match modes {
+        Modes::All => "all modes".to_owned(),
+        Modes::Listed(modes) => {
+            modes.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
+        }
+    };
+    model
+        .options
+        .constraints
+        .iter()
+        .map(|(modes, c)| format!("{} {}", names(modes), c.name()))
+        .collect()
+}
+
+/// Prints nine significant digits, which is about what the default tolerance settles.
+fn loss(value: f64) -> String {
+    if value.is_infinite() {
+        "too large for a double".to_owned()
+    } else if (1e-3..1e9).contains(&value) {
+        format!("{value:.*}", (8.0 - value.log10().floor()) as usize)
+    } else {
+        format!("{value:.8e}")
+    }
+}
+
+/// Lays out rows under a header, with the first column to the left and the others to the right.
+pub(crate) fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl IntoIterator<Item = [String; N]>,
+) -> String {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
+    for (index, column) in table.column_iter_mut().enumerate() {
+        column.set_padding((0, 3));
+        column.set_cell_alignment(if index == 0 {
+            CellAlignment::Left
+        } else {
+            CellAlignment::Right
+        });
+    }
+    table.trim_fmt()
+}
+
+fn shares(report: &Report) -> String {
+    // Adding zero keeps a rounded -0.001 from printing as -0.00.
+    let percent = |share: f64| format!("{:.2} %", (share * 100.0).round() / 100.0 + 0.0);
+    let own = (1..)
+        .zip(&report.fit.shares_percent)
+        .map(|(r, &share): (usize, _)| [r.to_string(), percent(share)]);
+    table(
+        ["component", "share"],
+        own.chain([["overlap".to_owned(), percent(report.fit.overlap_percent)]]),
+    )
+}
+
+fn optima(report: &Report) -> String {
+    let all = &report.fit.optima;
+    let rows = all.iter().take(OPTIMA_SHOWN).enumerate().map(|(index, optimum)| {
+        let about = if optimum.refined { "" } else { "about " };
+        let explained = format!("{about}{:.4} %", optimum.explained_percent);
+        [
+            (index + 1).to_string(),
+            explained,
+            optimum.starts.to_string(),
+            optimum.termination.to_string(),
+        ]
+    });
+    let listed = table(["optimum", "explained", "starts", "stopped"], rows);
+    match all.len().saturating_sub(OPTIMA_SHOWN) {
+        0 => listed,
+        more => format!("{listed}\nand {more} more"),
+    }
+}

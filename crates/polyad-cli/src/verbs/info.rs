@@ -1,0 +1,69 @@
+use clap::Args;
+use polyad::Mode;
+use polyad::array::{Axis, Shape};
+use serde_json::json;
+
+use super::Answer;
+use crate::failure::Failure;
+use crate::input::Input;
+use crate::summary::{fact_list, printable, table};
+
+/// Show how a file is read: its shape, labels and missing cells
+#[derive(Args)]
+#[command(
+    after_help = "Example:\n  polyad info panel.csv --columns judge,wine,attribute --value score"
+)]
+pub(crate) struct Info {
+    #[command(flatten)]
+    input: Input,
+}
+
+impl Info {
+    pub(crate) fn run(self) -> Result<Answer, Failure> {
+        let dataset = self.input.read()?;
+        let (array, axes) = (dataset.data.array(), dataset.data.axes());
+        let (cells, missing) = (array.values().len(), array.missing_count());
+        let missing_percent = 100.0 * missing as f64 / cells as f64;
+        let extreme =
+            |pick: fn(f64, f64) -> f64| array.values().iter().copied().fold(f64::NAN, pick);
+        let (least, greatest) = (extreme(f64::min), extreme(f64::max));
+
+        let facts = fact_list(&[
+            ("read", dataset.description.clone()),
+            ("shape", Shape::from(array.shape()).to_string()),
+            ("missing", format!("{missing} of {cells} cells ({missing_percent:.2} %)")),
+            (
+                "values",
+                if missing < cells {
+                    format!("{least:?} to {greatest:?}")
+                } else {
+                    "none".to_owned()
+                },
+            ),
+        ]);
+        let modes =
+            Mode::all(axes.len()).zip(axes).zip(array.shape()).map(|((mode, axis), &levels)| {
+                let name = printable(axis.name.as_deref().unwrap_or_default());
+                [format!("{mode} {name}"), levels.to_string(), first_and_last(axis, levels)]
+            });
+        let words = format!("{facts}\n\n{}", table(["mode", "levels", "labels"], modes));
+        let facts = json!({
+            "read": dataset.description,
+            "shape": array.shape(),
+            "missing": missing,
+            "missing_percent": missing_percent,
+            "minimum": least,
+            "maximum": greatest,
+            "axes": axes,
+        });
+        Answer::new(words, &facts)
+    }
+}
+
+fn first_and_last(axis: &Axis, levels: usize) -> String {
+    printable(&match axis.labels.as_deref() {
+        None => "none".to_owned(),
+        Some([first, second, .., last]) if levels > 4 => format!("{first}, {second} ... {last}"),
+        Some(all) => all.join(", "),
+    })
+}

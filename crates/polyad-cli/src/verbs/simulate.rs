@@ -1,0 +1,113 @@
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use polyad::analysis::{Simulation, Source};
+
+use super::Answer;
+use crate::Console;
+use crate::failure::Failure;
+use crate::input::claim_folder;
+use crate::summary::shape_with_names;
+
+/// An array with more cells than this is written as .npy alone.
+const LARGEST_CSV: usize = 1_000_000;
+
+const EXAMPLES: &str = "\
+Examples:
+  polyad simulate fluorescence --rank 3 --cut-scatter --out example
+  polyad simulate cp --shape 40,30,20,10 --rank 5 --congruence 0.9 --missing 0.2 --out hard";
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum Kind {
+    /// Random components
+    #[value(alias = "parafac")]
+    Cp,
+    /// Samples x emission x excitation of fluorophores
+    #[value(alias = "eem")]
+    Fluorescence,
+}
+
+/// Make example data, with the true loadings beside them
+#[derive(Args)]
+#[command(after_help = EXAMPLES, allow_negative_numbers = true)]
+pub(crate) struct Simulate {
+    /// What the data are made of
+    #[arg(default_value = "fluorescence", ignore_case = true)]
+    kind: Kind,
+    /// The number of components
+    #[arg(long, value_name = "R", default_value_t = 3)]
+    rank: usize,
+    /// The length of each mode [default: 30,20,10; fluorescence 12,141,41]
+    #[arg(long, value_name = "I,J,K", value_delimiter = ',')]
+    shape: Vec<usize>,
+    /// The size of the noise over that of the signal [default: 0.1; fluorescence 0.03]
+    #[arg(long, value_name = "SHARE")]
+    noise: Option<f64>,
+    /// The share of cells that are missing at random
+    #[arg(long, value_name = "SHARE", default_value_t = 0.0)]
+    missing: f64,
+    /// For cp: the cosine between any two columns of a mode [default: independent columns]
+    #[arg(long, value_name = "COSINE")]
+    congruence: Option<f64>,
+    /// For fluorescence: leave out the cells that Rayleigh scatter would spoil
+    #[arg(long)]
+    cut_scatter: bool,
+    /// The seed of every random draw
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
+    /// The folder for data.npy, data.csv, the noise-free signal.npy and the true loadings
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Replace polyad's files in a folder that is not empty
+    #[arg(long)]
+    force: bool,
+}
+
+impl Simulate {
+    fn recipe(&self) -> Result<Simulation, Failure> {
+        let Self { rank, congruence, cut_scatter, missing, seed, .. } = *self;
+        let (source, usual) = match self.kind {
+            Kind::Cp if !cut_scatter => {
+                (Source::Cp { congruence }, Simulation::cp(&[30, 20, 10], rank))
+            }
+            Kind::Fluorescence if congruence.is_none() => {
+                (Source::Fluorescence { cut_scatter }, Simulation::fluorescence(12, rank))
+            }
+            _ => {
+                return Err(Failure::WrongCall(
+                    "--congruence is for cp, and --cut-scatter for fluorescence".to_owned(),
+                ));
+            }
+        };
+        let shape = if self.shape.is_empty() { usual.shape } else { self.shape.clone() };
+        Ok(Simulation {
+            source,
+            shape,
+            rank,
+            noise: self.noise.unwrap_or(usual.noise),
+            missing,
+            seed,
+        })
+    }
+
+    pub(crate) fn run(self, console: &Console) -> Result<Answer, Failure> {
+        let (recipe, mut folder) = (self.recipe()?, claim_folder(&self.out, self.force)?);
+        let simulated = recipe.run()?;
+        let (array, axes) = (simulated.data.array(), simulated.data.axes());
+        let signal = simulated.truth.to_array()?;
+        console.write_files(|| {
+            folder.add_array("data.npy", array, axes)?;
+            if array.values().len() <= LARGEST_CSV {
+                folder.add_array("data.csv", array, axes)?;
+            }
+            folder.add_array("signal.npy", &signal, axes)?;
+            folder.add_tables(&simulated.truth.tables(axes))?;
+            folder.commit(&recipe)
+        })?;
+        let shape = shape_with_names(array.shape(), axes);
+        Answer::new(
+            format!("wrote a simulated {shape} array and its truth to {}", self.out.display()),
+            &recipe,
+        )
+    }
+}

@@ -1,0 +1,191 @@
+//! The command, run as users run it.
+
+#![allow(clippy::unwrap_used, reason = "a failed step fails the test")]
+
+use std::fs;
+use std::path::Path;
+use std::process::{Command, Output, Stdio};
+
+use polyad::io::{ReadOptions, read};
+use serde_json::Value;
+use tempfile::TempDir;
+
+const ROOT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../..");
+const EXAMPLE: &str = "docs/simulated-fluorescence.csv";
+
+/// A scratch folder to run the command in, which holds the example as `eem.csv`.
+struct Desk(TempDir);
+
+impl Desk {
+    fn new() -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        fs::copy(Path::new(ROOT).join(EXAMPLE), folder.path().join("eem.csv")).unwrap();
+        Self(folder)
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let mut command = Command::new(env!("CARGO_BIN_EXE_polyad"));
+        command.args(line.split_whitespace()).current_dir(self.0.path());
+        command
+    }
+
+    fn run(&self, line: &str) -> Output {
+        self.command(line).output().unwrap()
+    }
+
+    fn succeed(&self, line: &str) -> String {
+        let output = self.run(line);
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stderr));
+        String::from_utf8(output.stdout).unwrap()
+    }
+
+    fn json(&self, line: &str) -> Value {
+        serde_json::from_str(&self.succeed(&format!("{line} --json"))).unwrap()
+    }
+
+    fn values(&self, name: &str) -> Vec<f64> {
+        read(&self.0.path().join(name), &ReadOptions::default())
+            .unwrap()
+            .data
+            .into_array()
+            .into_values()
+    }
+
+    fn distance(&self, first: &str, second: &str) -> f64 {
+        let pairs = self.values(first).into_iter().zip(self.values(second));
+        pairs.map(|(a, b)| (a - b).powi(2)).filter(|square| !square.is_nan()).sum()
+    }
+}
+
+/// Drops the lines that depend on the processor.
+fn steady(text: &str) -> String {
+    let lines = text.lines().filter(|line| !line.starts_with("time") && !line.starts_with("loss"));
+    lines.map(|line| format!("{}\n", line.split(" after ").next().unwrap())).collect()
+}
+
+#[test]
+fn the_first_command_of_the_readme_prints_what_it_shows() {
+    let readme = fs::read_to_string(Path::new(ROOT).join("README.md")).unwrap();
+    let line = readme
+        .lines()
+        .find_map(|line| line.strip_prefix("cargo run --release -p polyad-cli -- "))
+        .unwrap();
+    let printed = steady(&Desk::new().succeed(&line.replace(EXAMPLE, "eem.csv")));
+    assert!(steady(&readme).contains(&printed), "{printed}");
+}
+
+#[test]
+fn info_shows_shape_and_labels() {
+    insta::assert_snapshot!(Desk::new().succeed("info eem.csv"));
+}
+
+#[test]
+fn a_fit_is_stored_and_exported_with_its_loss() {
+    let desk = Desk::new();
+    let printed = desk.json("fit parafac eem.csv --rank 3 --nonneg A,c --unimodal B --starts 4 --threads 1 --out result");
+    let stored: Value =
+        serde_json::from_slice(&fs::read(desk.0.path().join("result/summary.json")).unwrap())
+            .unwrap();
+    for key in "model rank loss explained_percent converged starts/run starts/at_best seconds/fit seconds/verdict verdict/point verdict/unique".split(' ') {
+        let key = format!("/{key}");
+        assert!(printed.pointer(&key).is_some() && printed.pointer(&key) == stored.pointer(&key), "{key}");
+    }
+    assert_eq!((&printed["model"], &printed["starts"]["run"]), (&"cp".into(), &4.into()));
+    desk.succeed("export result --fitted fitted.npy");
+    desk.succeed("convert eem.csv eem.npy");
+    assert!(
+        (desk.distance("eem.npy", "fitted.npy") / printed["loss"].as_f64().unwrap() - 1.0).abs()
+            < 1e-9
+    );
+    let loadings = fs::read_to_string(desk.0.path().join("result/B.csv")).unwrap();
+    assert!(loadings.starts_with("emission,component 1,component 2,component 3\n280,"));
+}
+
+#[test]
+fn simulated_truth_can_be_fixed_and_recovered() {
+    let desk = Desk::new();
+    desk.succeed("simulate cp --shape 9,8,7 --rank 2 --noise 0 --missing 0.2 --out made");
+    desk.succeed("fit cp made/data.csv --rank 2 --fixed B=made/B.csv --center A --out result");
+    desk.succeed(
+        "fit cp made/data.npy --rank 2 --fixed B=made/B.csv --scale C --out result --force",
+    );
+    desk.succeed("export result --fitted fitted.csv --original-units");
+    assert!(desk.distance("fitted.csv", "made/signal.npy") < 1e-18);
+    assert_eq!(
+        fs::read(desk.0.path().join("made/B.csv")).unwrap(),
+        fs::read(desk.0.path().join("result/B.csv")).unwrap()
+    );
+}
+
+#[test]
+fn weights_are_matched_to_the_data_by_label() {
+    let desk = Desk::new();
+    let text = fs::read_to_string(desk.0.path().join("eem.csv")).unwrap();
+    let weigh = |row: &str| {
+        format!("{},{}\n", row.rsplit_once(',').unwrap().0, u8::from(!row.starts_with("mix1,")))
+    };
+    let rows: Vec<_> = text.lines().skip(1).map(weigh).collect();
+    fs::write(desk.0.path().join("weights.csv"), rows.into_iter().rev().collect::<String>())
+        .unwrap();
+    let result = desk.json("fit cp eem.csv --rank 2 --weights weights.csv");
+    assert_eq!(result["unobserved_levels"][0]["label"], "mix1");
+}
+
+#[test]
+fn a_diverging_fit_is_a_result_that_says_so() {
+    let desk = Desk::new();
+    let cells = (0_u32..8)
+        .map(|n| format!("{},{},{},{}\n", n / 4, n / 2 % 2, n % 2, u8::from(n.count_ones() == 1)));
+    fs::write(desk.0.path().join("w.csv"), cells.collect::<String>()).unwrap();
+    assert!(
+        desk.succeed("fit cp w.csv --rank 2").contains("Components 1 and 2 grow without bound")
+    );
+    assert_eq!(desk.json("fit cp w.csv --rank 2")["verdict"]["point"], "degenerate");
+}
+
+#[test]
+fn mistakes_get_a_message_and_the_right_exit_code() {
+    let desk = Desk::new();
+    let mistakes = [
+        "fit cp eem.csv --rank 0",
+        "fit cp eem.csv --rank 2 --nonneg D",
+        "fit cp eem.csv --rank 2 --nonneg all --orthogonal A",
+        "fit cp eem.csv --rank 2 --starts 0",
+        "fit cp eem.csv --rank 2 --threads 0",
+        "fit cp eem.csv --rank 2 --tolerance -1",
+        "fit cp eem.csv --rank 9 --orthogonal A",
+        "fit cp eem.csv --rank 2 --out .",
+        "fit cp eem.csv --rank 2 --columns sample,colour",
+        "convert eem.csv eem.csv",
+        "convert eem.csv eem.docx",
+        "export eem.csv --fitted x.npy",
+        "simulate cp --noise -1 --out made",
+    ];
+    let outcome = |line: &str| {
+        let output = desk.run(line);
+        assert!(output.stdout.is_empty(), "{line}");
+        let message = String::from_utf8(output.stderr).unwrap();
+        format!(
+            "{line}\n  {}, {}\n",
+            output.status.code().unwrap(),
+            message.lines().last().unwrap()
+        )
+    };
+    insta::assert_snapshot!(mistakes.map(outcome).concat());
+    assert_eq!(desk.0.path().read_dir().unwrap().count(), 1);
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupt_ends_the_fit_and_writes_nothing() {
+    use std::io::{BufRead, BufReader};
+
+    let desk = Desk::new();
+    let endless = "fit cp eem.csv --rank 12 --starts 100000 --out result";
+    let mut child = desk.command(endless).stderr(Stdio::piped()).spawn().unwrap();
+    let mut notes = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(notes.next().unwrap().unwrap().starts_with("read: "));
+    Command::new("sh").args(["-c", &format!("kill -INT {}", child.id())]).status().unwrap();
+    assert_eq!(child.wait().unwrap().code(), Some(130));
+    assert!(!desk.0.path().join("result").exists());
+}

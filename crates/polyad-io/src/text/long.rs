@@ -1,0 +1,164 @@
+//! Long tables: a row per cell, with a column per mode and one of values.
+
+use polyad_array::{Array, Axis, Labelled, Mode, Order, Shape};
+
+use super::levels::{Labels, Levels};
+use super::number::{DecimalMark, Values};
+use super::sheet::Sheet;
+use super::write::unguard;
+use crate::{Dataset, Problem, ReadOptions};
+
+/// A table may leave cells out, but one with fewer rows than this share of a large array is not long.
+const SPARSEST: f64 = 1e-3;
+
+const ADVICE: &str = "A long table has a row per cell, a column per mode and a column of values; \
+                      name them with the `columns` and `value` options";
+
+pub(crate) fn read_long(text: &str, options: &ReadOptions) -> Result<Dataset, Problem> {
+    let sheet = Sheet::find(text, options.separator)?;
+    let (mut columns, value_column) = choose_columns(&sheet, options)?;
+    let mut labels: Vec<_> = columns.iter().map(|_| Labels::default()).collect();
+    let mut values = Values::new(options.decimal);
+    sheet.for_each_row(|row| {
+        for (&column, labels) in columns.iter().zip(&mut labels) {
+            match row.field(column) {
+                "" => return Err(format!("{} has no label", sheet.mention(column))),
+                label => labels.push(label),
+            }
+        }
+        let pushed = values.push(row.field(value_column));
+        pushed.map_err(|why| {
+            format!("in {}, which holds the values, {why}", sheet.mention(value_column))
+        })
+    })?;
+    let (values, mark) = values.finish(sheet.separator).map_err(Problem::Content)?;
+
+    let inferred = options.columns.is_empty();
+    if inferred && columns.len() > 1 && numbers_rows(&sheet, columns[0], &labels[0]) {
+        columns.remove(0);
+        labels.remove(0);
+    }
+    let arrange = |merge: bool| {
+        let levels: Vec<_> = labels.iter().map(|labels| labels.levels(merge)).collect();
+        if inferred {
+            require_crossed(&sheet, &columns, &levels)?;
+        }
+        place(&sheet, &levels, &values).map(|array| (levels, array))
+    };
+    // Spellings that look alike are one level, unless that would put two values in one cell.
+    let (levels, array) = arrange(true).or_else(|_: Problem| arrange(false))?;
+
+    let axis = |(&column, levels): (_, Levels<'_>)| Axis {
+        name: sheet.name(column).map(|name| unguard(name).to_owned()),
+        labels: Some(levels.labels),
+    };
+    let axes = columns.iter().zip(levels).map(axis).collect();
+    let comma = if mark == DecimalMark::Comma { ", decimal comma" } else { "" };
+    let description = format!(
+        "long table {}{comma}, values in {}",
+        sheet.describe(),
+        sheet.mention(value_column)
+    );
+    Ok(Dataset { data: Labelled::new(array, axes)?, description })
+}
+
+/// Returns the columns of the modes, and that of the values.
+fn choose_columns(
+    sheet: &Sheet<'_>,
+    options: &ReadOptions,
+) -> Result<(Vec<usize>, usize), Problem> {
+    let named = |wanted: &str| {
+        let wanted = wanted.trim().to_lowercase();
+        sheet
+            .columns
+            .clone()
+            .find(|&column| sheet.name(column).is_some_and(|name| name.to_lowercase() == wanted))
+    };
+    let find = |wanted: &String| {
+        let numbered =
+            || wanted.parse::<usize>().ok()?.checked_sub(1).filter(|c| sheet.columns.contains(c));
+        named(wanted).or_else(numbered).ok_or_else(|| {
+            let all: Vec<_> =
+                sheet.columns.clone().take(30).map(|column| sheet.mention(column)).collect();
+            Problem::Content(format!("there is no column {wanted:?}, only {}", all.join(", ")))
+        })
+    };
+    let mut modes: Vec<_> = options.columns.iter().map(find).collect::<Result<_, _>>()?;
+    let last_unused = || sheet.columns.clone().rfind(|column| !modes.contains(column));
+    let value = options
+        .value
+        .as_ref()
+        .map(find)
+        .transpose()?
+        .or_else(|| named("value"))
+        .or_else(last_unused);
+    if modes.is_empty() {
+        modes.extend(sheet.columns.clone().filter(|&column| Some(column) != value));
+    }
+    let repeated =
+        (0..modes.len()).any(|n| modes[..n].contains(&modes[n]) || Some(modes[n]) == value);
+    let complaint = match value {
+        Some(_) if repeated => "a column is named twice".to_owned(),
+        Some(value) if (1..=Mode::LIMIT).contains(&modes.len()) => return Ok((modes, value)),
+        _ => format!("the table has {} columns", sheet.columns.len()),
+    };
+    Err(Problem::Content(format!("{complaint}. {ADVICE}")))
+}
+
+/// Recognises the column of row numbers that pandas and R write.
+fn numbers_rows(sheet: &Sheet<'_>, column: usize, labels: &Labels) -> bool {
+    let distinct = labels.spellings.len() == labels.of_row.len() && labels.of_row.len() > 1;
+    let counts_from =
+        |first: usize| (first..).zip(&labels.spellings).all(|(n, label)| label.parse() == Ok(n));
+    let unnamed = sheet.name(column).is_none_or(|name| name.starts_with("Unnamed: "));
+    distinct && ((unnamed && sheet.header.is_some()) || counts_from(0) || counts_from(1))
+}
+
+/// A column that follows from another describes its levels, and is no mode of its own.
+fn require_crossed(
+    sheet: &Sheet<'_>,
+    columns: &[usize],
+    levels: &[Levels<'_>],
+) -> Result<(), Problem> {
+    let all = 0..columns.len();
+    let mut pairs =
+        all.clone().flat_map(|a| all.clone().filter(move |&b| b != a).map(move |b| (a, b)));
+    let Some((a, b)) = pairs.find(|&(a, b)| levels[a].determines(&levels[b])) else {
+        return Ok(());
+    };
+    let (first, second) = (sheet.mention(columns[a]), sheet.mention(columns[b]));
+    Err(Problem::Content(format!(
+        "{second} follows from {first}, so they cannot both be modes. {ADVICE}"
+    )))
+}
+
+fn place(sheet: &Sheet<'_>, levels: &[Levels<'_>], values: &[f64]) -> Result<Array, Problem> {
+    let shape: Vec<_> = levels.iter().map(|levels| levels.labels.len()).collect();
+    let cells: f64 = shape.iter().map(|&levels| levels as f64).product();
+    if cells > 1e6 && (values.len() as f64) < SPARSEST * cells {
+        let (rows, shape) = (values.len(), Shape(shape));
+        return Err(Problem::Content(format!(
+            "{rows} rows leave a {shape} array almost empty. {ADVICE}"
+        )));
+    }
+    let offset_of = |row: usize| {
+        levels.iter().fold(0, |offset, levels| offset * levels.labels.len() + levels.of_row(row))
+    };
+    let mut array = Array::zeros(&shape, Order::C)?;
+    let cells = array.values_mut();
+    cells.fill(f64::NAN);
+    let mut taken = vec![false; cells.len()];
+    for (row, &value) in values.iter().enumerate() {
+        let offset = offset_of(row);
+        if std::mem::replace(&mut taken[offset], true) {
+            let first = sheet
+                .line_of_row((0..row).take_while(|&other| offset_of(other) != offset).count())?;
+            let cell: Vec<_> =
+                levels.iter().map(|levels| &levels.labels[levels.of_row(row)]).collect();
+            let message = format!("the cell {cell:?} already has a value, on line {first}");
+            return Err(Problem::Line { line: sheet.line_of_row(row)?, message });
+        }
+        cells[offset] = value;
+    }
+    Ok(array)
+}

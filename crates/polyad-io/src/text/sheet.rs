@@ -1,0 +1,257 @@
+//! Finding the table in a text: its separator, its header and its first row of data.
+
+use csv::{ReaderBuilder, StringRecord};
+
+use super::number::{is_missing, parse_loosely};
+use crate::Problem;
+
+/// The separators that are tried, with their names. A space stands for any run of spaces.
+const SEPARATORS: [(u8, &str); 5] =
+    [(b'\t', "tabs"), (b';', "semicolons"), (b'|', "bars"), (b',', "commas"), (b' ', "spaces")];
+
+/// How many rows decide the layout.
+const SAMPLE_ROWS: usize = 400;
+
+/// A row that is not blank.
+#[derive(Clone, Default)]
+pub(super) struct Row {
+    record: StringRecord,
+    /// Where in the text it starts.
+    pub(super) offset: usize,
+}
+
+impl Row {
+    pub(super) fn field(&self, column: usize) -> &str {
+        self.record.get(column).unwrap_or_default().trim()
+    }
+
+    fn fields(&self) -> impl Iterator<Item = &str> {
+        self.record.iter().map(str::trim)
+    }
+
+    /// Returns the number of fields up to the last that is not empty.
+    fn reach(&self) -> usize {
+        (0..self.record.len())
+            .rfind(|&column| !self.field(column).is_empty())
+            .map_or(0, |last| last + 1)
+    }
+
+    fn filled(&self) -> usize {
+        self.fields().filter(|field| !field.is_empty()).count()
+    }
+
+    fn numbers(&self) -> usize {
+        self.fields().filter_map(parse_loosely).count()
+    }
+}
+
+/// The rows of a text, one at a time in one buffer.
+struct Rows<'a> {
+    reader: csv::Reader<&'a [u8]>,
+    start: usize,
+    spaced: bool,
+    row: Row,
+}
+
+impl<'a> Rows<'a> {
+    fn new(text: &'a str, start: usize, separator: u8) -> Self {
+        let mut builder = ReaderBuilder::new();
+        builder.delimiter(separator).has_headers(false).flexible(true);
+        let reader = builder.from_reader(&text.as_bytes()[start..]);
+        Self { reader, start, spaced: separator == b' ', row: Row::default() }
+    }
+
+    fn advance(&mut self) -> Result<Option<&Row>, Problem> {
+        loop {
+            self.row.offset = self.start + self.reader.position().byte() as usize;
+            if !self.reader.read_record(&mut self.row.record)? {
+                return Ok(None);
+            }
+            if self.spaced {
+                self.row.record = self.row.fields().filter(|field| !field.is_empty()).collect();
+            }
+            let is_comment = self.row.field(0).starts_with('#') && self.row.filled() == 1;
+            if self.row.reach() > 0 && !is_comment {
+                return Ok(Some(&self.row));
+            }
+        }
+    }
+
+    fn sample(mut self) -> Result<Vec<Row>, Problem> {
+        let mut rows = Vec::new();
+        while let Some(row) = self.advance()?.filter(|_| rows.len() < SAMPLE_ROWS) {
+            rows.push(row.clone());
+        }
+        Ok(rows)
+    }
+}
+
+/// A rectangle of fields within a text.
+pub(super) struct Sheet<'a> {
+    text: &'a str,
+    pub(super) separator: u8,
+    /// The columns that hold anything.
+    pub(super) columns: std::ops::Range<usize>,
+    /// The name of each column up to the last, if there is a header.
+    pub(super) header: Option<Vec<String>>,
+    /// Where the data start.
+    start: usize,
+    skipped: usize,
+}
+
+impl<'a> Sheet<'a> {
+    pub(super) fn find(text: &'a str, separator: Option<u8>) -> Result<Self, Problem> {
+        let candidates =
+            separator.map_or(SEPARATORS.map(|(byte, _)| byte).to_vec(), |given| vec![given]);
+        let mut best = (Evenness::default(), 0, Vec::new());
+        for separator in candidates {
+            let rows = Rows::new(text, 0, separator).sample()?;
+            let evenness = Evenness::of(&rows);
+            if evenness > best.0 {
+                best = (evenness, separator, rows);
+            }
+        }
+        let (Evenness { length, .. }, separator, rows) = best;
+        let regular = || rows.iter().filter(|row| row.record.len() == length);
+        let first =
+            regular().map(|row| row.fields().take_while(|field| field.is_empty()).count()).min();
+        let columns = first.unwrap_or(0)..regular().map(Row::reach).max().unwrap_or(0);
+        let no_table = || Problem::Content("no table of numbers was found in this file".to_owned());
+
+        // Whatever lies above the first complete row with a number is a title, the header, or units.
+        let nearly_full = |row: &Row| row.filled() + 1 >= columns.len();
+        let is_data =
+            |row: &Row| row.reach() == columns.end && nearly_full(row) && row.numbers() > 0;
+        let above = &rows[..rows.iter().position(is_data).ok_or_else(no_table)?];
+        let is_header =
+            |row: &Row| nearly_full(row) && row.numbers() == 0 && row.reach() <= columns.end;
+        let whole = above.iter().position(|row| is_header(row) && row.reach() == columns.end);
+        // R leaves the column of row names without a heading.
+        let short = above.iter().rposition(|row| is_header(row) && row.record.len() + 1 == length);
+        let header = whole.or(short.filter(|_| columns.len() > 2));
+        let first_data = match header {
+            Some(at) => {
+                at + 1
+                    + usize::from(
+                        at + 2 == above.len()
+                            && is_units(&rows[at + 1], &rows[at + 2], columns.start),
+                    )
+            }
+            None => rows
+                .iter()
+                .position(|row| row.record.len() == length && nearly_full(row))
+                .unwrap_or(above.len()),
+        };
+        let names = |row: &Row| {
+            let unnamed = std::iter::repeat_n("", columns.end - row.reach());
+            let names = unnamed.chain(row.fields()).take(columns.end);
+            names.map(|name| name.trim_start_matches("# ").to_owned()).collect()
+        };
+        Ok(Self {
+            text,
+            separator,
+            header: header.map(|at| names(&rows[at])),
+            start: rows[first_data].offset,
+            skipped: first_data - usize::from(header.is_some()),
+            columns,
+        })
+    }
+
+    /// Returns the name of a column, if it has one.
+    pub(super) fn name(&self, column: usize) -> Option<&str> {
+        Some(self.header.as_ref()?[column].as_str()).filter(|name| !name.is_empty())
+    }
+
+    /// Refers to a column in a message.
+    pub(super) fn mention(&self, column: usize) -> String {
+        self.name(column)
+            .map_or(format!("column {}", column + 1), |name| format!("column {name:?}"))
+    }
+
+    /// Says how the text was divided.
+    pub(super) fn describe(&self) -> String {
+        let known = SEPARATORS.iter().find(|(byte, _)| *byte == self.separator);
+        let separator = known
+            .map_or(format!("{:?}", char::from(self.separator)), |(_, name)| (*name).to_owned());
+        let header = if self.header.is_some() { "" } else { ", no header" };
+        let skipped = match self.skipped {
+            0 => String::new(),
+            1 => ", 1 row above the data skipped".to_owned(),
+            rows => format!(", {rows} rows above the data skipped"),
+        };
+        format!("separated by {separator}{header}{skipped}")
+    }
+
+    /// Passes each row of data to `visit`, and adds the line to whatever it complains of.
+    pub(super) fn for_each_row(
+        &self,
+        mut visit: impl FnMut(&Row) -> Result<(), String>,
+    ) -> Result<(), Problem> {
+        let mut rows = Rows::new(self.text, self.start, self.separator);
+        while let Some(row) = rows.advance()? {
+            let (found, expected) = (row.record.len(), self.columns.end);
+            let stray = (0..self.columns.start).any(|column| !row.field(column).is_empty());
+            let checked = if found < expected || row.reach() > expected || stray {
+                Err(format!(
+                    "it has {} fields where the table has {}",
+                    row.filled(),
+                    self.columns.len()
+                ))
+            } else {
+                visit(row)
+            };
+            checked.map_err(|message| Problem::Line { line: self.line_at(row.offset), message })?;
+        }
+        Ok(())
+    }
+
+    /// Returns the line of a row of data, given its place among them.
+    pub(super) fn line_of_row(&self, index: usize) -> Result<usize, Problem> {
+        let mut rows = Rows::new(self.text, self.start, self.separator);
+        for _ in 0..=index {
+            rows.advance()?;
+        }
+        Ok(self.line_at(rows.row.offset))
+    }
+
+    fn line_at(&self, offset: usize) -> usize {
+        let bytes = self.text.as_bytes();
+        let blank = bytes[offset..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
+        let count = |end: u8| bytes[..offset + blank].iter().filter(|&&byte| byte == end).count();
+        1 + count(b'\n').max(count(b'\r'))
+    }
+}
+
+/// A row of units has no number, and lacks a label or has text where the next row has several numbers.
+fn is_units(row: &Row, next: &Row, first_column: usize) -> bool {
+    let mut labels = first_column..next.reach() - 1;
+    row.numbers() == 0 && (next.numbers() > 1 || labels.any(|column| is_missing(row.field(column))))
+}
+
+/// How well a separator makes a table of the rows. Greater is better, field by field.
+#[derive(Default, PartialEq, PartialOrd)]
+struct Evenness {
+    /// Whether rows have several fields. A single column of numbers is a table only as a last resort.
+    divided: bool,
+    /// The rows that have `length` fields.
+    rows: usize,
+    /// The numbers in those rows.
+    numbers: usize,
+    /// The most common number of fields among the rows with a number.
+    length: usize,
+}
+
+impl Evenness {
+    fn of(rows: &[Row]) -> Self {
+        let mut lengths: Vec<_> =
+            rows.iter().filter(|row| row.numbers() > 0).map(|row| row.record.len()).collect();
+        lengths.sort_unstable();
+        let Some(&[length, ..]) = lengths.chunk_by(|a, b| a == b).max_by_key(|run| run.len())
+        else {
+            return Self::default();
+        };
+        let regular = rows.iter().filter(|row| row.record.len() == length);
+        let (count, numbers) = (regular.clone().count(), regular.map(Row::numbers).sum());
+        Self { divided: length > 1 && 2 * count >= lengths.len(), rows: count, numbers, length }
+    }
+}

@@ -1,0 +1,33 @@
+use std::path::PathBuf;
+
+use polyad_io::IoError;
+
+use crate::FORMAT_VERSION;
+
+/// Why a result cannot be saved or loaded.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The folder holds something, and replacing was not asked for.
+    #[error("{} is not empty", .0.display())]
+    Occupied(PathBuf),
+    /// A stored model is damaged, or is something else.
+    #[error("{} is not a sound polyad model: {reason}", path.display())]
+    Damaged {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        reason: String,
+    },
+    /// A stored model comes from a later release.
+    #[error("{} has format {found}, and this polyad reads up to {FORMAT_VERSION}; upgrade it", path.display())]
+    LaterFormat {
+        /// The file.
+        path: PathBuf,
+        /// Its format version.
+        found: u64,
+    },
+    /// A file could not be read or written.
+    #[error(transparent)]
+    Io(#[from] IoError),
+}

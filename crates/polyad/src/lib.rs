@@ -1,0 +1,34 @@
+//! Three-way component analysis: taking an array apart into its sources.
+//!
+//! This crate gathers the layers of polyad, each of which is also a crate of its own, and adds saving and
+//! loading a result folder.
+//!
+//! ```
+//! use polyad::analysis::{Method, Modes, Resources, Simulation, Spec, analyse};
+//! use polyad::{Constraint, Folder};
+//!
+//! let data = Simulation::fluorescence(6, 2).run()?.data;
+//! let spec = Spec::new(Method::Cp { rank: 2 }).constrain(Modes::All, Constraint::NonNegative);
+//! let analysis = analyse(&data, &spec, &Resources::default())?;
+//!
+//! let place = tempfile::tempdir()?;
+//! polyad::save(&analysis, Folder::empty(place.path())?)?;
+//! assert_eq!(polyad::load(place.path())?, analysis.model);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod error;
+mod folder;
+mod store;
+
+pub use error::Error;
+pub use folder::Folder;
+pub use polyad_analysis as analysis;
+pub use polyad_array as array;
+pub use polyad_array::{Array, ArrayView, CpModel, Labelled, Mat, Mode, Order};
+pub use polyad_fit as fit;
+pub use polyad_fit::{Constraint, Cp, Fit, Termination};
+pub use polyad_io as io;
+pub use polyad_linalg as linalg;
+pub use polyad_search as search;
+pub use store::{FORMAT_VERSION, load, save};

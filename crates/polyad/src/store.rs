@@ -1,0 +1,59 @@
+//! Saving an analysis, and loading its model.
+
+use std::path::Path;
+
+use polyad_analysis::{Analysis, Model};
+use polyad_io::IoError;
+use serde::{Deserialize, Serialize};
+
+use crate::{Error, Folder};
+
+/// The version of the layout of `model.json`. Every later release opens every earlier version.
+pub const FORMAT_VERSION: u64 = 1;
+
+const MODEL: &str = "model.json";
+
+#[derive(Serialize)]
+struct Versioned<'a> {
+    format_version: u64,
+    #[serde(flatten)]
+    model: &'a Model,
+}
+
+/// Writes `summary.json`, `model.json` and a CSV file per table of the model.
+///
+/// # Errors
+///
+/// If a file cannot be written. An earlier result in the folder is then left whole.
+pub fn save(analysis: &Analysis, mut folder: Folder) -> Result<(), Error> {
+    let model = &analysis.model;
+    folder.add_tables(&model.tables())?;
+    folder.add_json(MODEL, &Versioned { format_version: FORMAT_VERSION, model })?;
+    folder.commit(&analysis.report)
+}
+
+/// Reads a stored model from a result folder, or from its `model.json`.
+///
+/// # Errors
+///
+/// If the file cannot be read, is damaged, or comes from a later release.
+pub fn load(path: &Path) -> Result<Model, Error> {
+    #[derive(Deserialize)]
+    struct Version {
+        format_version: u64,
+    }
+    let path = if path.is_dir() { path.join(MODEL) } else { path.to_owned() };
+    let text = std::fs::read(&path).map_err(|error| IoError::new(&path, error))?;
+    let damaged = |reason: &dyn std::fmt::Display| Error::Damaged {
+        path: path.clone(),
+        reason: reason.to_string(),
+    };
+    let found =
+        serde_json::from_slice::<Version>(&text).map_err(|error| damaged(&error))?.format_version;
+    if found > FORMAT_VERSION {
+        return Err(Error::LaterFormat { path, found });
+    }
+    let model: Model = serde_json::from_slice(&text).map_err(|error| damaged(&error))?;
+    model.check().map_err(|error| damaged(&error))?;
+    Ok(model)
+}

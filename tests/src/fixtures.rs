@@ -1,0 +1,122 @@
+//! Small arrays with known answers, and measures that the tests share.
+
+use polyad::analysis::{Analysis, Resources, Spec, analyse};
+use polyad::array::random::{normal, normal_matrix, uniform};
+use polyad::array::{MatRef, mat};
+use polyad::search::{Random, random_stream};
+use polyad::{Array, ArrayView, CpModel, Mat};
+use proptest::prelude::ProptestConfig;
+
+/// The settings of property tests that fit models.
+pub(crate) fn few_cases() -> ProptestConfig {
+    ProptestConfig { cases: 24, max_shrink_iters: 0, ..ProptestConfig::default() }
+}
+
+pub(crate) fn p_factors() -> [Mat<f64>; 3] {
+    [
+        mat![[1.0, 2.0], [2.0, 1.0], [3.0, 1.0], [1.0, 4.0]],
+        mat![[1.0, 0.0], [2.0, 1.0], [1.0, 3.0]],
+        mat![[1.0, 2.0], [3.0, 1.0], [2.0, 2.0]],
+    ]
+}
+
+/// A 4x3x3 array of rank 2, with sum of squares 4230.
+pub(crate) fn p() -> Array {
+    let [a, b, c] = p_factors();
+    Array::from_fn(&[4, 3, 3], |i| (0..2).map(|r| a[(i[0], r)] * b[(i[1], r)] * c[(i[2], r)]).sum())
+        .unwrap()
+}
+
+/// The same with one cell off by 1.
+pub(crate) fn p_prime() -> Array {
+    with(p(), &[0, 0, 0], 2.0)
+}
+
+/// A 2x2x2 array of rank 3 that is a limit of arrays of rank 2.
+pub(crate) fn w() -> Array {
+    Array::from_fn(&[2, 2, 2], |i| f64::from(i.iter().sum::<usize>() == 1)).unwrap()
+}
+
+/// A 2x2x2 array of rank 3 whose slices are the identity and a quarter turn.
+pub(crate) fn r() -> Array {
+    Array::new(vec![1.0, 0.0, 0.0, -1.0, 0.0, 1.0, 1.0, 0.0], &[2, 2, 2], polyad::Order::C).unwrap()
+}
+
+/// Sets the cells whose index begins with `prefix`.
+pub(crate) fn with(array: Array, prefix: &[usize], value: f64) -> Array {
+    Array::from_fn(
+        array.shape(),
+        |i| if i.starts_with(prefix) { value } else { array.get(i).unwrap() },
+    )
+    .unwrap()
+}
+
+pub(crate) fn run(array: &ArrayView<'_>, spec: &Spec) -> Analysis {
+    analyse(&array.view().into(), spec, &Resources::default()).unwrap()
+}
+
+#[track_caller]
+pub(crate) fn assert_near(found: f64, expected: f64, tolerance: f64) {
+    assert!(
+        (found - expected).abs() <= tolerance,
+        "{found} is not within {tolerance} of {expected}"
+    );
+}
+
+#[track_caller]
+pub(crate) fn assert_all_near(found: &[f64], expected: &[f64], tolerance: f64) {
+    assert_eq!(found.len(), expected.len());
+    found
+        .iter()
+        .zip(expected)
+        .for_each(|(&found, &expected)| assert_near(found, expected, tolerance));
+}
+
+pub(crate) fn random_model(random: &mut Random, shape: &[usize], rank: usize) -> CpModel {
+    CpModel::new(
+        &shape.iter().map(|&levels| normal_matrix(random, levels, rank)).collect::<Vec<_>>(),
+    )
+    .unwrap()
+}
+
+/// Overlapping bell curves, a column each.
+pub(crate) fn peaks(random: &mut Random, levels: usize, rank: usize) -> Mat<f64> {
+    let centres: Vec<_> =
+        (0..rank).map(|r| (r as f64 + uniform(random, 0.7, 1.3)) / (rank + 1) as f64).collect();
+    Mat::from_fn(levels, rank, |i, r| {
+        (-40.0 * (i as f64 / levels as f64 - centres[r]).powi(2)).exp()
+    })
+}
+
+/// Adds noise of the given size relative to the array, and drops a share of the cells.
+pub(crate) fn spoil(array: &Array, seed: u64, noise: f64, missing: f64) -> Array {
+    let random = &mut random_stream(seed, 99);
+    let spread = noise * (array.sum_of_squares() / array.values().len() as f64).sqrt();
+    array.map(|x| {
+        if uniform(random, 0.0, 1.0) < missing { f64::NAN } else { x + spread * normal(random) }
+    })
+}
+
+/// The loss by its definition, cell by cell.
+pub(crate) fn loss_of(fitted: &Array, data: &Array, weights: Option<&Array>) -> f64 {
+    let square = |i: &[usize]| {
+        (data.get(i).unwrap() - fitted.get(i).unwrap()).powi(2)
+            * weights.map_or(1.0, |w| w.get(i).unwrap())
+    };
+    Array::from_fn(data.shape(), square).unwrap().values().iter().filter(|x| !x.is_nan()).sum()
+}
+
+pub(crate) fn is_non_negative(matrix: MatRef<'_, f64>) -> bool {
+    matrix.col_iter().all(|column| column.iter().all(|&x| x >= 0.0))
+}
+
+pub(crate) fn is_unimodal(matrix: MatRef<'_, f64>) -> bool {
+    matrix
+        .col_iter()
+        .all(|x| (1..x.nrows()).skip_while(|&i| x[i - 1] <= x[i]).all(|i| x[i - 1] >= x[i]))
+}
+
+pub(crate) fn is_orthogonal(matrix: MatRef<'_, f64>) -> bool {
+    let cosines = polyad::linalg::cosines(matrix, matrix).unwrap();
+    (0..matrix.ncols()).all(|r| (0..r).all(|s| cosines[(r, s)].abs() < 1e-10))
+}

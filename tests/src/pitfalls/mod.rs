@@ -1,0 +1,3 @@
+//! Small inputs on which other tools fail, with the right answers.
+
+mod cp;

@@ -1,0 +1,99 @@
+//! Result folders and stored models.
+
+use std::fs;
+use std::path::Path;
+
+use polyad::analysis::{Analysis, Method, Modes, Simulation, Spec};
+use polyad::{Constraint, Error, Folder, Mode, load, save};
+
+use crate::fixtures::*;
+
+fn analysis(shape: &[usize]) -> Analysis {
+    let mut spec = Spec::new(Method::Cp { rank: 2 }).constrain(Mode::C, Constraint::Unimodal);
+    (spec.center, spec.scale) = (Mode::A.into(), Modes::All);
+    run(Simulation { missing: 0.05, ..Simulation::cp(shape, 2) }.run().unwrap().data.array(), &spec)
+}
+
+fn names(folder: &Path) -> Vec<String> {
+    let mut names: Vec<_> = folder
+        .read_dir()
+        .unwrap()
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
+    names.sort();
+    names
+}
+
+#[test]
+fn a_stored_model_comes_back_exactly() {
+    let (folder, analysis) = (tempfile::tempdir().unwrap(), analysis(&[6, 5, 4]));
+    save(&analysis, Folder::empty(folder.path()).unwrap()).unwrap();
+    assert_eq!(load(folder.path()).unwrap(), analysis.model);
+}
+
+#[test]
+fn an_exact_model_returns_the_data_in_their_own_units() {
+    let mut spec = Spec::new(Method::Cp { rank: 2 });
+    (spec.center, spec.scale) = (Mode::A.into(), Mode::B.into());
+    let restored = run(&p(), &spec).model.fitted_in_original_units().unwrap();
+    assert_all_near(restored.values(), p().values(), 1e-9);
+}
+
+#[test]
+fn replacing_a_result_removes_our_files_and_no_others() {
+    let folder = tempfile::tempdir().unwrap();
+    save(&analysis(&[6, 5, 4, 3]), Folder::empty(folder.path()).unwrap()).unwrap();
+    fs::write(folder.path().join("E.csv"), "mine").unwrap();
+    assert!(matches!(Folder::empty(folder.path()), Err(Error::Occupied(_))));
+    save(&analysis(&[6, 5, 4]), Folder::replacing(folder.path()).unwrap()).unwrap();
+    assert_eq!(
+        names(folder.path()),
+        ["A.csv", "B.csv", "C.csv", "E.csv", "model.json", "summary.json"]
+    );
+}
+
+#[test]
+fn a_failed_save_leaves_the_earlier_result_whole() {
+    let (folder, earlier) = (tempfile::tempdir().unwrap(), analysis(&[6, 5, 4]));
+    save(&earlier, Folder::empty(folder.path()).unwrap()).unwrap();
+    fs::create_dir(folder.path().join("D.csv")).unwrap();
+    let before = (names(folder.path()), fs::read(folder.path().join("A.csv")).unwrap());
+    assert!(save(&analysis(&[7, 5, 4, 3]), Folder::replacing(folder.path()).unwrap()).is_err());
+    assert_eq!((names(folder.path()), fs::read(folder.path().join("A.csv")).unwrap()), before);
+    assert_eq!(load(folder.path()).unwrap(), earlier.model);
+}
+
+#[test]
+fn damaged_and_later_models_are_told_apart() {
+    let folder = tempfile::tempdir().unwrap();
+    save(&analysis(&[6, 5, 4]), Folder::empty(folder.path()).unwrap()).unwrap();
+    let path = folder.path().join("model.json");
+    let sound: serde_json::Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    let load_with = |pointer: &str, value: serde_json::Value| {
+        let mut changed = sound.clone();
+        *changed.pointer_mut(pointer).unwrap() = value;
+        fs::write(&path, changed.to_string()).unwrap();
+        load(&path)
+    };
+    assert!(matches!(
+        load_with("/format_version", 99.into()),
+        Err(Error::LaterFormat { found: 99, .. })
+    ));
+    assert!(matches!(
+        load_with("/parameters/cp/0/1", vec![1.0].into()),
+        Err(Error::Damaged { .. })
+    ));
+    assert!(matches!(load_with("/axes/0/labels", vec!["x"].into()), Err(Error::Damaged { .. })));
+}
+
+#[test]
+fn a_loss_that_overflows_is_stored_as_null() {
+    let report = run(&p_prime().map(|x| x * 1e160), &Spec::new(Method::Cp { rank: 2 })).report;
+    let json = serde_json::to_value(&report).unwrap();
+    assert!(json["loss"].is_null());
+    assert_near(
+        json["explained_percent"].as_f64().unwrap(),
+        100.0 * (1.0 - 0.887427 / 4233.0),
+        1e-6,
+    );
+}
