@@ -19,8 +19,10 @@ from typing import Any
 import numpy as np
 import pygenten
 import pyttb
+from matcouply.decomposition import parafac2_aoadmm
 from numpy.typing import NDArray
-from tensorly import decomposition
+from tensorly import decomposition, tucker_to_tensor
+from tensorly.parafac2_tensor import parafac2_to_slices
 
 STARTS = 10
 MOST_ITERATIONS = 5000
@@ -36,6 +38,7 @@ class Job:
     model: str
     rank: list[int]
     non_negative: bool
+    samples_first: bool
     target: float
     patience: float
 
@@ -89,7 +92,47 @@ def cp_methods(data: Array, job: Job) -> Iterator[tuple[str, Method]]:
     yield "GenTen", partial(with_toolbox, partial(pygenten.cp_als, mttkrp_method=pygenten.MttkrpPhan), "tol")
 
 
-METHODS = {"cp": cp_methods}
+def tucker_methods(data: Array, job: Job) -> Iterator[tuple[str, Method]]:
+    tensor = pyttb.tensor(np.asfortranarray(data))
+
+    def with_tensorly(start: int, tolerance: float) -> Callable[[], Array]:
+        options = {"init": "random", "random_state": start, "n_iter_max": MOST_ITERATIONS}
+        return partial(tucker_to_tensor, decomposition.tucker(data, job.rank, tol=tolerance, **options))
+
+    def with_toolbox(start: int, tolerance: float) -> Callable[[], Array]:
+        np.random.seed(start)
+        model, *_ = pyttb.tucker_als(tensor, job.rank, tolerance, MOST_ITERATIONS, printitn=0)
+        return lambda: np.asarray(model.full().data)
+
+    yield "TensorLy", with_tensorly
+    yield "pyttb", with_toolbox
+
+
+def parafac2_methods(data: Array, job: Job) -> Iterator[tuple[str, Method]]:
+    (rank,) = job.rank
+    axis = 0 if job.samples_first else 1
+    slabs = [np.ascontiguousarray(slab) for slab in np.moveaxis(data, axis, 0)]
+
+    def with_tensorly(line_search: bool, start: int, tolerance: float) -> Callable[[], Array]:
+        model = decomposition.parafac2(
+            slabs, rank, MOST_ITERATIONS, tol=tolerance, random_state=start, linesearch=line_search
+        )
+        return lambda: np.stack(parafac2_to_slices(model), axis)
+
+    def with_matcouply(start: int, tolerance: float) -> Callable[[], Array]:
+        model = parafac2_aoadmm(
+            slabs, rank, non_negative=True, n_iter_max=MOST_ITERATIONS, tol=tolerance, random_state=start
+        )
+        return lambda: np.stack(model.to_matrices(), axis)
+
+    if job.non_negative:
+        yield "MatCoupLy", with_matcouply
+    else:
+        yield "TensorLy", partial(with_tensorly, False)
+        yield "TensorLy, line search", partial(with_tensorly, True)
+
+
+METHODS = {"cp": cp_methods, "tucker": tucker_methods, "parafac2": parafac2_methods}
 
 
 def time_to_answer(name: str, method: Method, data: Array, job: Job) -> Timing:

@@ -1,77 +1,24 @@
 //! CP against planted models, its definition and the plain algorithm.
 
 use polyad::analysis::{Method, Resources, Simulation, Spec, analyse};
-use polyad::array::random::{congruent_columns, uniform};
+use polyad::array::random::congruent_columns;
 use polyad::fit::{Cancel, FitError, Progress, Stopping};
 use polyad::search::random_stream;
 use polyad::{Array, Constraint, Cp, CpModel, Mat, Mode, Termination};
 use proptest::prelude::*;
 
 use crate::fixtures::*;
+use crate::planted::{Kind, Planted};
 
 const SHAPE: [usize; 3] = [14, 30, 12];
 
-/// The constraints that one mode can have together. Each is tried on mode B.
-#[derive(Clone, Copy, Debug)]
-enum Kind {
-    Free,
-    NonNegative,
-    Orthogonal,
-    Unimodal,
-    Peak,
-    Fixed,
-}
-
-fn kinds() -> [Kind; 6] {
-    [Kind::Free, Kind::NonNegative, Kind::Orthogonal, Kind::Unimodal, Kind::Peak, Kind::Fixed]
-}
-
 /// Returns a model whose mode B is of the kind, and the fit that asks for it.
-fn plant(kind: Kind, seed: u64) -> (CpModel, Cp) {
+fn plant(kind: Kind, seed: u64) -> (CpModel, Cp, Planted) {
     let random = &mut random_stream(seed, 7);
-    let mut truth = random_model(random, &SHAPE, 3);
-    let (loadings, constraints) = match kind {
-        Kind::Free => (truth.factor(Mode::B).to_owned(), vec![]),
-        Kind::NonNegative => (
-            Mat::from_fn(30, 3, |_, _| uniform(random, -0.5, 1.0).max(0.0)),
-            vec![Constraint::NonNegative],
-        ),
-        Kind::Orthogonal => {
-            (congruent_columns(random, 30, 3, 0.0).unwrap(), vec![Constraint::Orthogonal])
-        }
-        Kind::Unimodal => {
-            (peaks(random, 30, 3) - Mat::full(30, 3, 0.1), vec![Constraint::Unimodal])
-        }
-        Kind::Peak => (peaks(random, 30, 3), vec![Constraint::Unimodal, Constraint::NonNegative]),
-        Kind::Fixed => (
-            truth.factor(Mode::B).to_owned(),
-            vec![Constraint::Fixed(truth.factor(Mode::B).into())],
-        ),
-    };
-    truth.set_factor(Mode::B, loadings.as_ref()).unwrap();
-    (
-        truth,
-        constraints
-            .into_iter()
-            .fold(Cp::new(3), |cp, constraint| cp.constrain(Mode::B, constraint)),
-    )
-}
-
-fn obeys(kind: Kind, model: &CpModel, truth: &CpModel) -> bool {
-    let b = model.factor(Mode::B);
-    match kind {
-        Kind::Free => true,
-        Kind::NonNegative => is_non_negative(b),
-        Kind::Orthogonal => is_orthogonal(b),
-        Kind::Unimodal => is_unimodal(b),
-        Kind::Peak => is_unimodal(b) && is_non_negative(b),
-        Kind::Fixed => b == truth.factor(Mode::B),
-    }
-}
-
-fn random_weights(seed: u64) -> Array {
-    let random = &mut random_stream(seed, 8);
-    Array::from_fn(&SHAPE, |_| uniform(random, -0.3, 3.0).max(0.0)).unwrap()
+    let (mut truth, planted) =
+        (random_model(random, &SHAPE, 3), Planted::new(kind, random, SHAPE[1], 3));
+    truth.set_factor(Mode::B, planted.loadings.as_ref()).unwrap();
+    (truth, planted.constraints().fold(Cp::new(3), |cp, c| cp.constrain(Mode::B, c)), planted)
 }
 
 proptest! {
@@ -79,14 +26,14 @@ proptest! {
 
     #[test]
     fn each_constraint_recovers_its_planted_model(seed: u64, holes: bool, weighted: bool) {
-        for kind in kinds() {
-            let (truth, cp) = plant(kind, seed);
+        for kind in Kind::ALL {
+            let (truth, cp, planted) = plant(kind, seed);
             let signal = truth.to_array().unwrap();
             let data = spoil(&signal, seed, 0.02, if holes { 0.3 } else { 0.0 });
-            let weights = weighted.then(|| random_weights(seed));
+            let weights = weighted.then(|| random_weights(&SHAPE, seed));
             let fit = weights.as_ref().map_or_else(|| cp.fit(&data), |w| cp.fit_weighted(&data, w)).unwrap();
             let loss = loss_of(&fit.model().to_array().unwrap(), &data, weights.as_ref());
-            prop_assert!(fit.summary().converged() && obeys(kind, fit.model(), &truth), "{kind:?}");
+            prop_assert!(fit.summary().converged() && planted.is_obeyed_by(fit.model().factor(Mode::B)), "{kind:?}");
             prop_assert!((fit.summary().loss / loss - 1.0).abs() < 1e-9, "{kind:?}");
             prop_assert!(loss < loss_of(&signal, &data, weights.as_ref()), "{kind:?}");
             prop_assert!(fit.model().align_to(&truth).unwrap().score() > 0.99, "{kind:?}");
@@ -97,8 +44,9 @@ proptest! {
     fn a_weight_of_three_equals_a_slab_three_times(seed: u64) {
         let weights = with(Array::from_fn(&SHAPE, |_| 1.0).unwrap(), &[2], 3.0);
         let levels: Vec<_> = (0..SHAPE[0]).chain([2, 2]).collect();
-        for kind in kinds() {
-            let (truth, cp) = plant(kind, seed);
+        // Smoothing is measured on the fitted array, to which a repeated slab adds.
+        for kind in Kind::ALL.into_iter().filter(|kind| !kind.is_smooth()) {
+            let (truth, cp, _) = plant(kind, seed);
             let data = spoil(&truth.to_array().unwrap(), seed, 0.05, 0.1);
             let weighted = cp.fit_weighted(&data, &weights).unwrap();
             let repeated = cp.fit(&data.select(Mode::A, &levels).unwrap()).unwrap();
@@ -110,14 +58,14 @@ proptest! {
 
     #[test]
     fn no_plain_sweep_raises_the_loss(seed: u64, weighted: bool) {
-        let weights = if weighted { random_weights(seed) } else { Array::from_fn(&SHAPE, |_| 1.0).unwrap() };
-        for kind in kinds() {
-            let (truth, cp) = plant(kind, seed);
+        let weights = if weighted { random_weights(&SHAPE, seed) } else { Array::from_fn(&SHAPE, |_| 1.0).unwrap() };
+        for kind in Kind::ALL {
+            let (truth, cp, _) = plant(kind, seed);
             let data = spoil(&truth.to_array().unwrap(), seed, 0.5, 0.0);
             let start = random_model(&mut random_stream(seed, 9), &SHAPE, 3);
             let after = |sweeps| {
                 let plain = cp.clone().plain_als(start.clone(), Stopping::relative(0.0).max_iterations(sweeps));
-                plain.fit_weighted(&data, &weights).unwrap().summary().loss
+                objective(plain.fit_weighted(&data, &weights).unwrap().summary())
             };
             prop_assert!((1..8).map(after).is_sorted_by(|a, b| *b <= a * (1.0 + 1e-12)), "{kind:?}");
         }
@@ -201,7 +149,7 @@ fn constraints_that_cannot_be_honoured_are_refused() {
         "mode A cannot be both orthogonal and non-negative"
     );
     let short = Cp::new(4).constrain(Mode::B, Constraint::Orthogonal).fit(&p());
-    assert_eq!(short, Err(FitError::TooShort { mode: Mode::B, levels: 3, rank: 4 }));
+    assert_eq!(short, Err(FitError::TooShort { mode: Mode::B, dimensions: 3, rank: 4 }));
     let misfit = Cp::new(2).constrain(Mode::A, Constraint::Fixed(Mat::ones(3, 2).into())).fit(&p());
     assert_eq!(
         misfit.unwrap_err().to_string(),
@@ -218,4 +166,38 @@ fn an_unobserved_level_cannot_make_up_for_orthogonality() {
         (cp.fit(&data).unwrap(), cp.fit(&p().select(Mode::A, &[1, 2, 3]).unwrap()).unwrap());
     assert!(is_orthogonal(fit.model().factor(Mode::A).subrows(1, 3)));
     assert_near(fit.summary().loss, dropped.summary().loss, 1e-5);
+}
+
+#[test]
+fn a_source_that_dwarfs_the_others_does_not_hide_them() {
+    for (seed, ratio) in (0..4).flat_map(|seed| [1e3, 1e5, 1e7].map(|ratio| (seed, ratio))) {
+        let mut truth = random_model(&mut random_stream(seed, 0), &[20, 15, 12], 3);
+        let rest = truth.select(&[Some(1), Some(2)]).unwrap().to_array().unwrap();
+        truth.columns_mut(Mode::A).take(1).flatten().for_each(|x| *x *= ratio);
+        let signal = truth.to_array().unwrap();
+        let data = spoil(
+            &signal,
+            seed,
+            0.01 * (rest.sum_of_squares() / signal.sum_of_squares()).sqrt(),
+            0.0,
+        );
+        let fit = Cp::new(3).fit(&data).unwrap();
+        assert!(
+            fit.summary().loss < loss_of(&signal, &data, None),
+            "seed {seed}, ratio {ratio}: {}",
+            fit.summary()
+        );
+    }
+}
+
+#[test]
+fn the_smoothing_penalty_is_the_roughness_of_the_fitted_array() {
+    let data = spoil(&plant(Kind::Smooth, 1).0.to_array().unwrap(), 1, 0.5, 0.1);
+    let smooth =
+        |strength| Cp::new(3).constrain(Mode::B, Constraint::Smooth(strength)).fit(&data).unwrap();
+    let (fit, rough) = (smooth(5.0), smooth(0.0));
+    let roughness =
+        |fit: &polyad::Fit<CpModel>| roughness_along(&fit.model().to_array().unwrap(), Mode::B);
+    assert_near(fit.summary().penalty.unwrap(), 5.0 * roughness(&fit), 1e-8);
+    assert!(roughness(&fit) < 0.2 * roughness(&rough));
 }

@@ -3,8 +3,9 @@
 use polyad::analysis::{Analysis, Resources, Spec, analyse};
 use polyad::array::random::{normal, normal_matrix, uniform};
 use polyad::array::{MatRef, mat};
+use polyad::fit::{Fit, FitError, Progress, Search, Summary};
 use polyad::search::{Random, random_stream};
-use polyad::{Array, ArrayView, CpModel, Mat};
+use polyad::{Array, ArrayView, CpModel, Mat, Mode};
 use proptest::prelude::ProptestConfig;
 
 /// The settings of property tests that fit models.
@@ -119,4 +120,53 @@ pub(crate) fn is_unimodal(matrix: MatRef<'_, f64>) -> bool {
 pub(crate) fn is_orthogonal(matrix: MatRef<'_, f64>) -> bool {
     let cosines = polyad::linalg::cosines(matrix, matrix).unwrap();
     (0..matrix.ncols()).all(|r| (0..r).all(|s| cosines[(r, s)].abs() < 1e-10))
+}
+
+/// Weights of all sizes, a tenth of them zero.
+pub(crate) fn random_weights(shape: &[usize], seed: u64) -> Array {
+    let random = &mut random_stream(seed, 8);
+    Array::from_fn(shape, |_| uniform(random, -0.3, 3.0).max(0.0)).unwrap()
+}
+
+/// What the fit minimised.
+pub(crate) fn objective(summary: &Summary) -> f64 {
+    summary.loss + summary.penalty.unwrap_or(0.0)
+}
+
+/// The sum of squares of the second differences along a mode.
+pub(crate) fn roughness_along(array: &Array, mode: Mode) -> f64 {
+    let x = array.unfold(mode).unwrap();
+    let rows = x.nrows() - 2;
+    (x.subrows(0, rows) + x.subrows(2, rows) - x.subrows(1, rows) * 2.0).squared_norm_l2()
+}
+
+/// The distance of a fitted array from the signal, over the length of the signal.
+pub(crate) fn error_of(fitted: &Array, signal: &Array) -> f64 {
+    (loss_of(fitted, signal, None) / signal.sum_of_squares()).sqrt()
+}
+
+/// The least, over the columns of `truth`, of the best absolute cosine with a column of `found`.
+pub(crate) fn recovery(found: MatRef<'_, f64>, truth: MatRef<'_, f64>) -> f64 {
+    let cosines = polyad::linalg::cosines(truth, found).unwrap();
+    cosines.row_iter().map(|row| row.norm_max()).fold(1.0, f64::min)
+}
+
+/// Runs one start of a fit, and checks that no iteration of any of its runs raises the loss.
+#[track_caller]
+pub(crate) fn assert_monotone<M>(fit: impl FnOnce(Search) -> Result<Fit<M>, FitError>) {
+    let mut search = Search { starts: Some(1), ..Search::default() };
+    search.stopping.max_iterations = 60;
+    let (sender, heard) = std::sync::mpsc::channel();
+    search.control.observe(move |progress| sender.send(progress).unwrap());
+    let total = fit(search).unwrap().summary().sum_of_squares;
+    let mut last = f64::INFINITY;
+    for progress in heard.try_iter() {
+        if let Progress::Iterated { iteration, loss } = progress {
+            assert!(
+                iteration == 1 || loss <= last + 1e-12 * total,
+                "iteration {iteration}: {last} to {loss}"
+            );
+            last = loss;
+        }
+    }
 }

@@ -2,7 +2,12 @@
 
 #![cfg(test)]
 
+mod bilinear;
 mod cp;
 mod fixtures;
+mod indscal;
+mod parafac2;
 mod pitfalls;
+mod planted;
 mod storage;
+mod tucker;

@@ -3,8 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use polyad::analysis::{Analysis, Method, Modes, Simulation, Spec};
-use polyad::{Constraint, Error, Folder, Mode, load, save};
+use polyad::analysis::{Analysis, IndscalOptions, Method, Modes, Simulation, Spec, TuckerOptions};
+use polyad::array::Roles;
+use polyad::{Array, Constraint, Error, Folder, Mode, Rotation, load, save};
 
 use crate::fixtures::*;
 
@@ -96,4 +97,53 @@ fn a_loss_that_overflows_is_stored_as_null() {
         100.0 * (1.0 - 0.887427 / 4233.0),
         1e-6,
     );
+}
+
+#[test]
+fn every_kind_of_model_comes_back_exactly() {
+    let data =
+        with(Simulation::parafac2(&[12, 4, 5], 2).run().unwrap().data.into_array(), &[3], f64::NAN);
+    let distances =
+        Array::from_fn(&[5, 5, 3], |i| (i[0].abs_diff(i[1]) as f64).powf(0.5 + 0.2 * i[2] as f64))
+            .unwrap();
+    let tucker = TuckerOptions {
+        rank: vec![Some(2), None, Some(2)],
+        rotations: vec![Rotation::varimax(&[Mode::A])],
+        ..TuckerOptions::default()
+    };
+    let methods = [
+        (Method::Tucker(tucker), data.clone()),
+        (Method::Parafac2 { rank: 2, roles: Roles::default() }, data.clone()),
+        (
+            Method::Pca { rank: 2, rotation: Some(Rotation::quartimax(&[])) },
+            data.slice(Mode::B, 0).unwrap(),
+        ),
+        (
+            Method::Indscal(IndscalOptions {
+                rank: 2,
+                dissimilarities: true,
+                ..IndscalOptions::default()
+            }),
+            distances,
+        ),
+    ];
+    for (method, data) in methods {
+        let (folder, model) = (tempfile::tempdir().unwrap(), run(&data, &Spec::new(method)));
+        save(&model, Folder::empty(folder.path()).unwrap()).unwrap();
+        let loaded = load(folder.path()).unwrap();
+        // Missing loadings are NaN, which equals nothing, so the models are compared as text.
+        assert_eq!(format!("{loaded:?}"), format!("{:?}", model.model));
+        assert_eq!(loaded.fitted_in_original_units().unwrap().shape(), data.shape());
+    }
+}
+
+#[test]
+fn an_input_in_the_folder_is_never_replaced() {
+    let folder = tempfile::tempdir().unwrap();
+    let input = folder.path().join("A.csv");
+    fs::write(&input, "mine").unwrap();
+    let mut claimed = Folder::replacing(folder.path()).unwrap();
+    claimed.protect(&input).unwrap();
+    assert!(matches!(save(&analysis(&[6, 5, 4]), claimed), Err(Error::Protected(_))));
+    assert_eq!(fs::read_to_string(input).unwrap(), "mine");
 }

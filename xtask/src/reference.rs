@@ -4,7 +4,9 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use polyad::analysis::{Method, Modes, Report, Resources, Spec, analyse};
+use polyad::analysis::{IndscalOptions, Method, Modes, Report, Resources, Spec, analyse};
+use polyad::array::Roles;
+use polyad::fit::IndscalRoute;
 use polyad::io::{ReadOptions, read};
 use polyad::{Constraint, Mode};
 use serde::Deserialize;
@@ -31,6 +33,8 @@ struct Entry {
     ss_total: f64,
     converged: Option<bool>,
     degenerate: Option<bool>,
+    #[serde(default)]
+    symmetric: bool,
 }
 
 impl Entry {
@@ -38,6 +42,13 @@ impl Entry {
     fn spec(&self) -> Result<Option<Spec>> {
         let spec = Spec::new(match self.model.as_str() {
             "parafac" => Method::Cp { rank: usize::deserialize(&self.rank)? },
+            "pca" => Method::Pca { rank: usize::deserialize(&self.rank)?, rotation: None },
+            "tucker3" => Method::tucker(&Vec::deserialize(&self.rank)?),
+            // The samples are the first mode, and time the second.
+            "parafac2" => Method::Parafac2 {
+                rank: usize::deserialize(&self.rank)?,
+                roles: Roles { varying: Mode::B, slabs: Mode::A },
+            },
             _ => return Ok(None),
         });
         let words: Vec<_> =
@@ -50,6 +61,22 @@ impl Entry {
             }
             _ => bail!("unknown constraints {:?}", self.constraints),
         }))
+    }
+
+    /// Where CP came out symmetric, INDSCAL must reach the same loss by either route.
+    fn specs(&self) -> Result<Vec<Spec>> {
+        let mut specs = Vec::from_iter(self.spec()?);
+        for route in
+            [IndscalRoute::Direct, IndscalRoute::ThroughCp].into_iter().filter(|_| self.symmetric)
+        {
+            let rank = usize::deserialize(&self.rank)?;
+            specs.push(Spec::new(Method::Indscal(IndscalOptions {
+                rank,
+                route,
+                ..IndscalOptions::default()
+            })));
+        }
+        Ok(specs)
     }
 
     fn loss(&self) -> Result<f64> {
@@ -77,9 +104,11 @@ impl Reference {
             std::fs::read(&path).with_context(|| format!("cannot read {}", path.display()))?;
         let (mut passed, mut failed) = (0, 0);
         for entry in serde_json::from_slice::<Vec<Entry>>(&text)? {
-            let Some(mut spec) = entry.spec()? else { continue };
             let data = read(&self.data.join(&entry.file), &ReadOptions::default())?.data;
-            for seed in 0..self.seeds {
+            let specs = entry.specs()?;
+            for (mut spec, seed) in
+                specs.iter().flat_map(|spec| (0..self.seeds).map(|seed| (spec.clone(), seed)))
+            {
                 spec.seed = seed;
                 let report = analyse(&data, &spec, &Resources::default())
                     .context(entry.file.clone())?

@@ -3,10 +3,10 @@
 use std::time::Instant;
 
 use polyad_array::{ArrayError, ArrayView, Labelled};
-use polyad_fit::{Control, Cp, Summary};
+use polyad_fit::{Control, Summary};
 use serde::Serialize;
 
-use crate::{AnalysisError, Method, Model, Parameters, Preprocessing, Rank, Spec, Verdict};
+use crate::{AnalysisError, Model, Preprocessing, Rank, Spec, Verdict};
 
 /// What an analysis may use, and who watches it. None of it changes the result.
 #[derive(Clone, Debug, Default)]
@@ -106,8 +106,11 @@ pub fn analyse_weighted(
     let fitted = resources.install(|| {
         let counted = masked(array, weights)?;
         let (center, scale) = (spec.center.of(array.modes())?, spec.scale.of(array.modes())?);
-        let (preprocessing, prepared) = Preprocessing::prepare(&counted, &center, &scale)?;
-        Ok((preprocessing, fit(&prepared, weights, spec, &resources.control)?))
+        let subjects = spec.method.subjects_to_convert(array.shape())?;
+        let (preprocessing, prepared) =
+            Preprocessing::prepare_from(&counted, subjects, &center, &scale)?;
+        let search = spec.search(&resources.control);
+        Ok((preprocessing, spec.method.fit(&prepared, weights, &spec.constraints, search)?))
     });
     let (preprocessing, (parameters, mut fit)) = fitted.map_err(|error| error.labelled(axes))?;
     let fit_time = began.elapsed();
@@ -118,7 +121,7 @@ pub fn analyse_weighted(
     let verdict_time = began.elapsed() - fit_time;
     let report = Report {
         model: spec.method.name(),
-        rank: spec.method.rank(),
+        rank: model.parameters.rank(),
         shape: array.shape().to_vec(),
         converged: fit.converged(),
         fit,
@@ -135,22 +138,4 @@ fn masked<'a>(
     let mut counted = array.view();
     weights.map_or(Ok(()), |weights| counted.mask(weights))?;
     Ok(counted)
-}
-
-fn fit(
-    array: &ArrayView<'_>,
-    weights: Option<&ArrayView<'_>>,
-    spec: &Spec,
-    control: &Control,
-) -> Result<(Parameters, Summary), AnalysisError> {
-    let constraints = spec.constraints_of(array.modes())?.into_iter();
-    match spec.method {
-        Method::Cp { rank } => {
-            let cp = constraints.fold(Cp::new(rank), |cp, (mode, c)| cp.constrain(mode, c));
-            let cp = cp.search(spec.search(control));
-            let (model, summary) =
-                weights.map_or_else(|| cp.fit(array), |w| cp.fit_weighted(array, w))?.into_parts();
-            Ok((Parameters::Cp(model), summary))
-        }
-    }
 }

@@ -1,4 +1,4 @@
-use polyad_array::{ArrayError, Axis, Level};
+use polyad_array::{ArrayError, Axis, Cell, Level, Mode};
 use polyad_fit::FitError;
 
 /// Why an analysis has no result.
@@ -10,7 +10,10 @@ pub enum AnalysisError {
     NoSpread(Level),
     /// Centring removed everything.
     #[error("nothing is left after centring across mode {0}: the data are constant along it")]
-    NothingLeft(polyad_array::Mode),
+    NothingLeft(Mode),
+    /// A dissimilarity is below zero.
+    #[error("{0} is negative, so it is no dissimilarity")]
+    NegativeDissimilarity(Cell),
     /// A setting is out of its range.
     #[error("{0}")]
     InvalidSetting(String),
@@ -34,6 +37,10 @@ impl AnalysisError {
             Self::NoSpread(mut level) => {
                 level.label_from(axes);
                 Self::NoSpread(level)
+            }
+            Self::NegativeDissimilarity(mut cell) => {
+                cell.label_from(axes);
+                Self::NegativeDissimilarity(cell)
             }
             Self::Fit(error) => Self::Fit(error.labelled(axes)),
             other => other,

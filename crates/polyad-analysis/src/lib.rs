@@ -11,22 +11,25 @@
 //! let spec = Spec::new(Method::Cp { rank: 2 }).constrain(Modes::All, Constraint::NonNegative);
 //! let analysis = analyse(&data, &spec, &Resources::default())?;
 //! assert!(analysis.report.converged && analysis.report.fit.explained_percent > 99.0);
-//! assert_eq!(analysis.model.tables()[1].row_title(), "emission");
+//! assert_eq!(analysis.model.tables()?[1].row_title(), "emission");
 //! # Ok::<(), polyad_analysis::AnalysisError>(())
 //! ```
 
 mod analyse;
 mod error;
+mod method;
 mod model;
 mod preprocess;
+mod scalar_products;
 mod simulate;
 mod spec;
 mod verdict;
 
 pub use analyse::{Analysis, Report, Resources, Seconds, analyse, analyse_weighted};
 pub use error::AnalysisError;
-pub use model::{Model, Parameters};
+pub use method::{IndscalOptions, Method, TuckerOptions};
+pub use model::{Model, Parameters, core_label};
 pub use preprocess::{Operation, Preprocessing, Step};
 pub use simulate::{Simulated, Simulation, Source};
-pub use spec::{Method, Modes, Rank, Spec};
+pub use spec::{Modes, Rank, Spec};
 pub use verdict::{Point, Unique, Verdict};

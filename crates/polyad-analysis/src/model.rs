@@ -1,17 +1,23 @@
 //! A fitted model of any kind, with what is needed to use it again.
 
-use polyad_array::{Array, ArrayError, Axis, CpModel, Table};
+use polyad_array::{
+    Array, ArrayError, Axis, CpModel, Mat, MatRef, Mode, Parafac2Model, Table, TuckerModel,
+};
 use serde::{Deserialize, Serialize};
 
-use crate::{AnalysisError, Preprocessing, Spec};
+use crate::{AnalysisError, Preprocessing, Rank, Spec};
 
 /// The numbers of a fitted model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Parameters {
-    /// A loading matrix per mode.
+    /// A loading matrix per mode, as in CP, PCA and INDSCAL.
     Cp(CpModel),
+    /// A core and loadings.
+    Tucker(TuckerModel),
+    /// Profiles per slab, amounts and shared loadings.
+    Parafac2(Parafac2Model),
 }
 
 impl Parameters {
@@ -19,6 +25,17 @@ impl Parameters {
     pub fn shape(&self) -> Vec<usize> {
         match self {
             Self::Cp(model) => model.shape().to_vec(),
+            Self::Tucker(model) => model.shape(),
+            Self::Parafac2(model) => model.shape(),
+        }
+    }
+
+    /// Returns the size of the model.
+    pub fn rank(&self) -> Rank {
+        match self {
+            Self::Cp(model) => Rank::Components(model.rank()),
+            Self::Tucker(model) => Rank::PerMode(model.core().shape().to_vec()),
+            Self::Parafac2(model) => Rank::Components(model.loadings().ncols()),
         }
     }
 
@@ -30,17 +47,76 @@ impl Parameters {
     pub fn to_array(&self) -> Result<Array, ArrayError> {
         match self {
             Self::Cp(model) => model.to_array(),
+            Self::Tucker(model) => model.to_array(),
+            Self::Parafac2(model) => model.to_array(),
         }
     }
 
     /// Returns the numbers as named tables, labelled from `axes`.
-    pub fn tables(&self, axes: &[Axis]) -> Vec<Table> {
-        match self {
-            Self::Cp(model) => (model.modes().zip(axes))
-                .map(|(mode, axis)| Table::loadings(mode, axis, model.factor(mode)))
-                .collect(),
-        }
+    ///
+    /// # Errors
+    ///
+    /// If the axes do not match the model.
+    pub fn tables(&self, axes: &[Axis]) -> Result<Vec<Table>, ArrayError> {
+        Axis::check_all(axes, &self.shape())?;
+        let loadings = |(mode, factor): (Mode, MatRef<'_, f64>)| {
+            Table::loadings(mode, &axes[mode.index()], factor)
+        };
+        Ok(match self {
+            Self::Cp(model) => {
+                model.modes().map(|mode| loadings((mode, model.factor(mode)))).collect()
+            }
+            Self::Tucker(model) => {
+                model.factors().map(loadings).chain([core_table(model, axes)?]).collect()
+            }
+            Self::Parafac2(model) => {
+                let [varying, slabs, shared] = model.roles().modes()?;
+                let mut tables =
+                    vec![loadings((slabs, model.amounts())), loadings((shared, model.loadings()))];
+                tables.push(profile_table(
+                    model,
+                    varying,
+                    &axes[varying.index()],
+                    &axes[slabs.index()],
+                ));
+                tables.sort_by(|a, b| a.name().cmp(b.name()));
+                tables
+            }
+        })
     }
+}
+
+/// Names one level of a core: a component such as `B2`, or a level of a whole mode such as `C:week 3`.
+pub fn core_label(model: &TuckerModel, axes: &[Axis], mode: Mode, level: usize) -> String {
+    match axes.get(mode.index()).filter(|_| model.factor(mode).is_none()) {
+        Some(axis) => format!("{mode}:{}", axis.label(level)),
+        None => format!("{mode}{}", level.saturating_add(1)),
+    }
+}
+
+/// The core unfolded along mode A.
+fn core_table(model: &TuckerModel, axes: &[Axis]) -> Result<Table, ArrayError> {
+    let shape = model.core().shape();
+    let column_label = |mut column: usize| {
+        let label = |mode: Mode| {
+            let level = column % shape[mode.index()];
+            column /= shape[mode.index()];
+            core_label(model, axes, mode, level)
+        };
+        Mode::all(shape.len()).skip(1).map(label).collect::<Vec<_>>().join(" ")
+    };
+    let row_label = |level| core_label(model, axes, Mode::A, level);
+    Ok(Table::new("core", model.core().unfold(Mode::A)?.as_ref(), "core", row_label, column_label))
+}
+
+/// The profiles of all slabs side by side.
+fn profile_table(model: &Parafac2Model, mode: Mode, levels: &Axis, slabs: &Axis) -> Table {
+    let (profiles, rank): (Vec<_>, _) = (model.profiles().collect(), model.loadings().ncols());
+    let values = Mat::from_fn(profiles[0].nrows(), profiles.len() * rank, |i, j| {
+        profiles[j / rank][(i, j % rank)]
+    });
+    let column_label = |j: usize| format!("{}: component {}", slabs.label(j / rank), j % rank + 1);
+    Table::new(mode, values.as_ref(), levels.title(mode), |level| levels.label(level), column_label)
 }
 
 /// A fitted model with its options, preprocessing and labels: what `model.json` holds.
@@ -68,8 +144,12 @@ impl Model {
     }
 
     /// Returns the parameters as named tables.
-    pub fn tables(&self) -> Vec<Table> {
-        self.parameters.tables(&self.axes)
+    ///
+    /// # Errors
+    ///
+    /// As for [`check`](Self::check).
+    pub fn tables(&self) -> Result<Vec<Table>, AnalysisError> {
+        Ok(self.parameters.tables(&self.axes)?)
     }
 
     /// Returns the model's array, in the units in which it was fitted.

@@ -4,6 +4,7 @@ use polyad_array::{Array, ArrayError, ArrayView, Lanes, Level, Mode};
 use serde::{Deserialize, Serialize};
 
 use crate::AnalysisError;
+use crate::scalar_products::{from_dissimilarities, to_dissimilarities};
 
 /// What centring leaves below this share of what it was given is rounding error.
 const ROUNDING: f64 = 1e-13;
@@ -104,8 +105,10 @@ impl Step {
 /// The steps that prepared an array, in order. Each acts once: where several modes are scaled, or cells
 /// are missing, a later step disturbs what an earlier one made exact.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(transparent)]
 pub struct Preprocessing {
+    /// If dissimilarities were converted to scalar products before the steps, the mode of their subjects.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    scalar_products_by: Option<Mode>,
     steps: Vec<Step>,
 }
 
@@ -122,8 +125,27 @@ impl Preprocessing {
         center: &[Mode],
         scale: &[Mode],
     ) -> Result<(Self, ArrayView<'a>), AnalysisError> {
+        Self::prepare_from(array, None, center, scale)
+    }
+
+    /// Like [`prepare`](Self::prepare). Given a mode of `subjects`, the array holds their dissimilarities,
+    /// which are converted to scalar products first.
+    ///
+    /// # Errors
+    ///
+    /// As for [`prepare`](Self::prepare), and if dissimilarities are negative or not symmetric.
+    pub fn prepare_from<'a>(
+        array: &'a ArrayView<'_>,
+        subjects: Option<Mode>,
+        center: &[Mode],
+        scale: &[Mode],
+    ) -> Result<(Self, ArrayView<'a>), AnalysisError> {
         let centring = center.iter().map(|&mode| (Operation::Center, mode, None));
-        Self::run(array, centring.chain(scale.iter().map(|&mode| (Operation::Scale, mode, None))))
+        Self::run(
+            array,
+            subjects,
+            centring.chain(scale.iter().map(|&mode| (Operation::Scale, mode, None))),
+        )
     }
 
     /// Prepares new samples as the original array was prepared. Numbers that all samples shared are
@@ -143,16 +165,19 @@ impl Preprocessing {
         let plan = |step: &'_ Step| {
             (step.operation, step.mode, (!step.varies_with(samples)).then(|| step.clone()))
         };
-        Self::run(array, self.steps.iter().map(plan))
+        Self::run(array, self.scalar_products_by, self.steps.iter().map(plan))
     }
 
     fn run<'a>(
         array: &'a ArrayView<'_>,
+        subjects: Option<Mode>,
         plan: impl Iterator<Item = (Operation, Mode, Option<Step>)>,
     ) -> Result<(Self, ArrayView<'a>), AnalysisError> {
-        let (mut prepared, mut raw, mut steps) = (array.view(), array.view(), Vec::new());
+        let mut prepared =
+            subjects.map_or(Ok(array.view()), |mode| from_dissimilarities(array, mode))?;
+        let (mut raw, mut steps) = (prepared.clone(), Vec::new());
         let mut plan = plan.peekable();
-        let magnitude = if plan.peek().is_some() { array.magnitude()? } else { 0.0 };
+        let magnitude = if plan.peek().is_some() { raw.magnitude()? } else { 0.0 };
         while let Some((operation, mode, known)) = plan.next() {
             let estimated = known.is_none();
             let step =
@@ -167,7 +192,7 @@ impl Preprocessing {
             }
             steps.push(step);
         }
-        Ok((Self { steps }, prepared))
+        Ok((Self { scalar_products_by: subjects, steps }, prepared))
     }
 
     /// Takes a prepared array, or a model of one, back to the original units.
@@ -176,7 +201,16 @@ impl Preprocessing {
     ///
     /// If it has another shape than the array that was prepared.
     pub fn undo(&self, array: &mut ArrayView<'_>) -> Result<(), AnalysisError> {
-        Ok(self.steps.iter().rev().try_for_each(|step| step.undo(array))?)
+        self.steps.iter().rev().try_for_each(|step| step.undo(array))?;
+        if let Some(subjects) = self.scalar_products_by {
+            *array = to_dissimilarities(array, subjects)?;
+        }
+        Ok(())
+    }
+
+    /// Returns whether dissimilarities were converted to scalar products before the steps.
+    pub fn converts_dissimilarities(&self) -> bool {
+        self.scalar_products_by.is_some()
     }
 
     /// Returns the steps, in the order in which they were applied.

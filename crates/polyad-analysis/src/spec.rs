@@ -7,33 +7,7 @@ use polyad_array::{ArrayError, Mode, Shape};
 use polyad_fit::{Constraint, Control, Search};
 use serde::{Deserialize, Serialize};
 
-/// A model with the options that only it has.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(tag = "model", rename_all = "kebab-case")]
-#[non_exhaustive]
-pub enum Method {
-    /// CP, also called PARAFAC; see [`polyad_fit::Cp`].
-    Cp {
-        /// The number of components.
-        rank: usize,
-    },
-}
-
-impl Method {
-    /// Returns the model's name on the command line.
-    pub fn name(&self) -> &'static str {
-        match self {
-            Self::Cp { .. } => "cp",
-        }
-    }
-
-    /// Returns the size of the model.
-    pub fn rank(&self) -> Rank {
-        match self {
-            Self::Cp { rank } => Rank::Components(*rank),
-        }
-    }
-}
+use crate::Method;
 
 /// The size of a model.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -90,6 +64,16 @@ impl Default for Modes {
 impl From<Mode> for Modes {
     fn from(mode: Mode) -> Self {
         Self::Listed(vec![mode])
+    }
+}
+
+impl FromIterator<Modes> for Modes {
+    /// Joins several choices into one.
+    fn from_iter<I: IntoIterator<Item = Modes>>(choices: I) -> Self {
+        choices.into_iter().fold(Self::default(), |joined, choice| match (joined, choice) {
+            (Self::Listed(first), Self::Listed(second)) => Self::Listed([first, second].concat()),
+            _ => Self::All,
+        })
     }
 }
 
@@ -151,18 +135,6 @@ impl Spec {
     pub fn constrain(mut self, modes: impl Into<Modes>, constraint: Constraint) -> Self {
         self.constraints.push((modes.into(), constraint));
         self
-    }
-
-    /// Lists the constraints mode by mode, for an array that has `count` modes.
-    pub(crate) fn constraints_of(
-        &self,
-        count: usize,
-    ) -> Result<Vec<(Mode, Constraint)>, ArrayError> {
-        let mut listed = Vec::new();
-        for (modes, constraint) in &self.constraints {
-            listed.extend(modes.of(count)?.into_iter().map(|mode| (mode, constraint.clone())));
-        }
-        Ok(listed)
     }
 
     pub(crate) fn search(&self, control: &Control) -> Search {

@@ -4,7 +4,7 @@ use polyad_array::{CpModel, Mode};
 use polyad_fit::{Summary, Termination};
 use serde::Serialize;
 
-use crate::{AnalysisError, Model, Parameters};
+use crate::{AnalysisError, Method, Model, Parameters};
 
 /// What kind of point of the loss a solution is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -50,17 +50,30 @@ impl Verdict {
             _ => Point::NotStationary,
         };
         let mut notes = notes_on(fit);
-        let Parameters::Cp(loadings) = &model.parameters;
-        let free = model.options.constraints.is_empty() && fit.cancelling.is_empty();
-        let rotating = if free { rotating_pair(loadings, &fit.empty_components)? } else { None };
-        if let Some(pair) = rotating {
-            notes.push(format!(
-                "{} differ in two modes at most, so they can be rotated into each other: their loadings \
-                 are not unique.",
-                components(&pair)
-            ));
-        }
-        let ambiguous = rotating.is_some() || !fit.empty_components.is_empty();
+        let constrained =
+            model.options.method.spell_out(&model.options.constraints, model.axes.len())?;
+        let is_free = |mode: Mode| constrained.iter().all(|(other, _)| *other != mode);
+        let rotates = match (&model.options.method, &model.parameters) {
+            (Method::Tucker(options), Parameters::Tucker(fitted)) => {
+                let free_core = options.core_pattern.is_none() && !options.non_negative_core;
+                free_core
+                    && fitted.factors().any(|(mode, factor)| is_free(mode) && factor.ncols() > 1)
+            }
+            (method, Parameters::Cp(fitted)) => {
+                let pair = rotating_pair(fitted, &fit.empty_components, is_free)?;
+                // In PCA that freedom is no news.
+                notes.extend(pair.filter(|_| !matches!(method, Method::Pca { .. })).map(|pair| {
+                    format!(
+                        "{} differ in two modes at most, so they can be rotated into each other: their \
+                         loadings are not unique.",
+                        components(&pair)
+                    )
+                }));
+                pair.is_some()
+            }
+            _ => false,
+        };
+        let ambiguous = rotates || !fit.empty_components.is_empty();
         Ok(Self { point, unique: if ambiguous { Unique::No } else { Unique::Unknown }, notes })
     }
 }
@@ -83,15 +96,13 @@ fn notes_on(fit: &Summary) -> Vec<String> {
     }
     if !fit.hidden_components.is_empty() {
         notes.push(format!(
-            "{}: over 95 % lies on missing cells, where nothing checks the loadings. Look for a spike \
+            "{}: over 95 % lies on cells that are missing or weigh little, where nothing checks the loadings. Look for a spike \
              at a level with few observed cells; leave such levels out, or make that mode unimodal.",
             components(&fit.hidden_components)
         ));
     }
-    if diverging && notes.is_empty() {
-        notes.push(
-            "The components grow without bound, so no best fit exists. Try fewer.".to_owned(),
-        );
+    if diverging && fit.cancelling.is_empty() {
+        notes.push("The components grow without bound, so no best fit exists.".to_owned());
     }
     if !fit.empty_components.is_empty() {
         let why = if fit.explained_percent > 100.0 - 1e-9 {
@@ -106,6 +117,13 @@ fn notes_on(fit: &Summary) -> Vec<String> {
             if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
         notes
             .push(format!("No cell is observed at {first}{more}; the loadings there are missing."));
+    }
+    if let Some(equivalence) = fit.equivalence.as_ref().filter(|e| !e.equivalent) {
+        notes.push(format!(
+            "CP gave two different matrices of coordinates (congruence {:.4}), so their average is no best \
+             symmetric fit. Fit INDSCAL directly.",
+            equivalence.congruence
+        ));
     }
     if fit.starts.run > 1 && fit.starts.at_best == 1 && !diverging {
         notes.push(
@@ -127,9 +145,13 @@ fn components(indices: &[usize]) -> String {
     }
 }
 
-/// Finds two components whose loadings are proportional in all modes but two. Together they form a
+/// Finds two components whose loadings are proportional in all modes but two free ones. Together they form a
 /// matrix of rank two, which has many decompositions.
-fn rotating_pair(model: &CpModel, empty: &[usize]) -> Result<Option<[usize; 2]>, AnalysisError> {
+fn rotating_pair(
+    model: &CpModel,
+    empty: &[usize],
+    is_free: impl Fn(Mode) -> bool,
+) -> Result<Option<[usize; 2]>, AnalysisError> {
     let model = model.with_missing_as_zero();
     let cosines = |mode: Mode| polyad_linalg::cosines(model.factor(mode), model.factor(mode));
     let cosines: Vec<_> =
@@ -137,5 +159,11 @@ fn rotating_pair(model: &CpModel, empty: &[usize]) -> Result<Option<[usize; 2]>,
     let live = (0..model.rank()).filter(|r| !empty.contains(r));
     let mut pairs =
         live.clone().flat_map(|s| live.clone().take_while(move |&r| r < s).map(move |r| [r, s]));
-    Ok(pairs.find(|&[r, s]| cosines.iter().filter(|c| c[(r, s)].abs() < 1.0 - 1e-10).count() <= 2))
+    Ok(pairs.find(|&[r, s]| {
+        let differing: Vec<_> = model
+            .modes()
+            .filter(|mode| cosines[mode.index()][(r, s)].abs() < 1.0 - 1e-10)
+            .collect();
+        differing.len() <= 2 && differing.into_iter().all(&is_free)
+    }))
 }

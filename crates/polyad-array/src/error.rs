@@ -35,8 +35,13 @@ pub enum ArrayError {
     #[error("there is no {0}")]
     NoSuchLevel(Level),
     /// A label was looked up that no level has.
-    #[error("no level is labelled {0:?}, as one in the data is")]
-    NoSuchLabel(String),
+    #[error("mode {mode} has no level labelled {label:?}")]
+    NoSuchLabel {
+        /// The mode in which it was looked for.
+        mode: Mode,
+        /// The label.
+        label: String,
+    },
     /// A text is not a mode's letter.
     #[error("'{0}' is not a mode; modes are letters, starting at A")]
     NotAMode(String),
@@ -62,7 +67,10 @@ pub enum ArrayError {
     /// A loading is NaN or infinite.
     #[error("the loadings of {0} are not all finite")]
     LoadingNotFinite(Level),
-    /// A setting for random data is out of its range.
+    /// A mode of a Tucker model that is left whole was asked for its loadings.
+    #[error("mode {0} is not reduced, so it has no loadings")]
+    NoLoadings(Mode),
+    /// A setting is out of its range.
     #[error("{0}")]
     InvalidSetting(String),
     /// A matrix operation failed.

@@ -1,6 +1,5 @@
 //! Names for modes and levels, and how messages point at a place.
 
-use std::collections::HashMap;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -76,36 +75,6 @@ impl<'a> Labelled<'a> {
     /// Returns the axes, one per mode.
     pub fn axes(&self) -> &[Axis] {
         &self.axes
-    }
-
-    /// Returns the array with the levels of its first modes in the order of `axes`. Levels are matched
-    /// by label, as numbers if they are numbers and else in any letter case. Where either side has no
-    /// labels of its own, they stay as they are.
-    ///
-    /// # Errors
-    ///
-    /// If a label of `axes` is not found.
-    pub fn ordered_like(self, axes: &[Axis]) -> Result<Array, ArrayError> {
-        let meaning = |label: &str| {
-            label.parse().map_or_else(|_| label.to_lowercase(), |x: f64| x.to_string())
-        };
-        let mut array = self.array.into_owned();
-        for (mode, (own, wanted)) in Mode::all(axes.len()).zip(self.axes.iter().zip(axes)) {
-            let (Some(own), Some(wanted)) = (&own.labels, &wanted.labels) else { continue };
-            let counted = own.len() == wanted.len()
-                && (1..).zip(own).all(|(n, label): (usize, _)| *label == n.to_string());
-            let exact: HashMap<_, _> = own.iter().zip(0..).collect();
-            let loose: HashMap<_, _> = own.iter().map(|label| meaning(label)).zip(0..).collect();
-            let find = |label: &String| {
-                let level = exact.get(label).or_else(|| loose.get(&meaning(label)));
-                level.copied().ok_or_else(|| ArrayError::NoSuchLabel(label.clone()))
-            };
-            if own != wanted && !(counted && wanted.iter().any(|label| find(label).is_err())) {
-                array =
-                    array.select(mode, &wanted.iter().map(find).collect::<Result<Vec<_>, _>>()?)?;
-            }
-        }
-        Ok(array)
     }
 
     /// Drops the axes.

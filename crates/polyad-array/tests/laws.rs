@@ -188,7 +188,7 @@ fn levels_are_matched_by_label() {
     assert_eq!(ordered.values(), [3.0, 1.0, 2.0]);
     assert_eq!(
         data.ordered_like(&[Axis::new("nm", ["7"])]),
-        Err(ArrayError::NoSuchLabel("7".into()))
+        Err(ArrayError::NoSuchLabel { mode: Mode::A, label: "7".into() })
     );
 }
 

@@ -75,7 +75,8 @@ impl Console {
                 observed.set_position(done as u64);
                 observed.set_message(format!("{done} of {planned} starts"));
             }
-            _ => observed.set_message("refining the best"),
+            Progress::Refining => observed.set_message("refining the best"),
+            _ => {}
         });
         let (running, ended) = mpsc::channel::<()>();
         std::thread::scope(|scope| {

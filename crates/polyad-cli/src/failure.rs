@@ -32,15 +32,18 @@ impl Failure {
 
 impl From<AnalysisError> for Failure {
     fn from(error: AnalysisError) -> Self {
-        use ArrayError::{InvalidSetting, NoSuchMode};
+        use ArrayError::{InvalidSetting, NoLoadings, NoSuchMode};
         match error {
             AnalysisError::InvalidSetting(_)
             | AnalysisError::Fit(
                 FitError::InvalidRank(_)
+                | FitError::InvalidSetting(_)
+                | FitError::RedundantCore { .. }
+                | FitError::TooShort { .. }
                 | FitError::Conflict { .. }
                 | FitError::AllFixed
                 | FitError::Search(_)
-                | FitError::Array(NoSuchMode { .. } | InvalidSetting(_)),
+                | FitError::Array(NoSuchMode { .. } | NoLoadings(_) | InvalidSetting(_)),
             ) => Self::WrongCall(error.to_string()),
             _ => Self::Failed(error.to_string()),
         }

@@ -13,6 +13,9 @@ pub(crate) struct Input {
     /// A .npy file, or a table with a row per cell
     #[arg(value_name = "DATA")]
     pub(crate) path: PathBuf,
+    /// The table is a matrix, with a row per level of A and a column per level of B
+    #[arg(long, conflicts_with_all = ["columns", "value"], help_heading = "Reading")]
+    matrix: bool,
     /// The table's columns that are the modes, in order [default: all but the values]
     #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Reading")]
     columns: Vec<String>,
@@ -30,9 +33,17 @@ pub(crate) struct Input {
 impl Input {
     pub(crate) fn read(&self) -> Result<Dataset, Failure> {
         let mut options = ReadOptions::default();
-        (options.columns, options.value) = (self.columns.clone(), self.value.clone());
+        (options.columns, options.value, options.matrix) =
+            (self.columns.clone(), self.value.clone(), self.matrix);
         (options.separator, options.decimal) = (self.separator, self.decimal);
         Ok(polyad::io::read(&self.path, &options)?)
+    }
+
+    /// Returns the options for a second file of the same layout, such as the weights.
+    pub(crate) fn companion_options(&self) -> ReadOptions {
+        let mut options = ReadOptions::default().for_tables_only();
+        (options.matrix, options.decimal) = (self.matrix, self.decimal);
+        options
     }
 }
 

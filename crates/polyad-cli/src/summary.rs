@@ -1,29 +1,60 @@
 //! A fit in words.
 
 use comfy_table::{CellAlignment, Table, presets};
-use polyad::analysis::{Analysis, Model, Modes, Operation, Report};
+use polyad::analysis::{Analysis, Model, Modes, Operation, Parameters, Report, core_label};
 use polyad::array::{Axis, Shape};
 
 /// The most optima that are listed.
 const OPTIMA_SHOWN: usize = 5;
 
-pub(crate) fn describe(analysis: &Analysis) -> String {
+/// The most elements of a core that are listed.
+const ELEMENTS_SHOWN: usize = 8;
+
+pub(crate) fn describe(analysis: &Analysis, missing: usize) -> String {
     let Analysis { model, report, .. } = analysis;
     let fit = &report.fit;
     let mut facts = vec![
         ("model", format!("{}, rank {}", report.model, report.rank)),
         ("data", shape_with_names(&report.shape, &model.axes)),
     ];
+    let missing_percent = 100.0 * missing as f64 / report.shape.iter().product::<usize>() as f64;
+    facts.extend(
+        (missing > 0).then(|| ("missing", format!("{missing} cells ({missing_percent:.1} %)"))),
+    );
     facts.extend(listed("prepared", preprocessing(model)));
     facts.extend(listed("constraints", constraints(model)));
     facts.extend([
         ("explained", format!("{:.4} %", fit.explained_percent)),
-        ("loss", loss(fit.loss)),
-        ("stopped", format!("{} after {} iterations", fit.termination, fit.iterations)),
-        ("starts", format!("{} of {} reached this optimum", fit.starts.at_best, fit.starts.run)),
-        ("time", format!("{:.3} s", report.seconds.fit)),
+        (
+            "loss",
+            if fit.sum_of_squares == 0.0 {
+                "too small for a double".to_owned()
+            } else {
+                loss(fit.loss)
+            },
+        ),
     ]);
-    let mut parts = vec![fact_list(&facts), shares(report)];
+    facts.extend(fit.penalty.map(|penalty| ("penalty", loss(penalty))));
+    facts.extend(fit.equivalence.as_ref().map(|equivalence| {
+        let answer = if equivalence.equivalent { "yes" } else { "no" };
+        (
+            "equivalent",
+            format!("{answer}: the coordinates of CP agree to {:.6}", equivalence.congruence),
+        )
+    }));
+    let coupling = |deviation| {
+        ("coupling", format!("cosines of profiles vary by {deviation:.6} between slabs"))
+    };
+    facts.extend(fit.cross_product_deviation.map(coupling));
+    if fit.iterations > 0 {
+        facts.push(("stopped", format!("{} after {} iterations", fit.termination, fit.iterations)));
+        facts.push((
+            "starts",
+            format!("{} of {} reached this optimum", fit.starts.at_best, fit.starts.run),
+        ));
+    }
+    facts.extend([("time", format!("{:.3} s", report.seconds.fit))]);
+    let mut parts = vec![fact_list(&facts), shares(model, report)];
     parts.extend((fit.optima.len() > 1).then(|| optima(report)));
     parts.extend(report.verdict.notes.iter().cloned());
     parts.join("\n\n")
@@ -56,12 +87,14 @@ fn listed(name: &str, items: Vec<String>) -> Option<(&str, String)> {
 fn preprocessing(model: &Model) -> Vec<String> {
     let words =
         |operation| if operation == Operation::Center { "centred across" } else { "scaled within" };
-    model
+    let converted =
+        model.preprocessing.converts_dissimilarities().then(|| "scalar products".to_owned());
+    let steps = model
         .preprocessing
         .steps()
         .iter()
-        .map(|step| format!("{} {}", words(step.operation), step.mode))
-        .collect()
+        .map(|step| format!("{} {}", words(step.operation), step.mode));
+    converted.into_iter().chain(steps).collect()
 }
 
 fn constraints(model: &Model) -> Vec<String> {
@@ -108,15 +141,36 @@ pub(crate) fn table<const N: usize>(
     table.trim_fmt()
 }
 
-fn shares(report: &Report) -> String {
+fn shares(model: &Model, report: &Report) -> String {
     // Adding zero keeps a rounded -0.001 from printing as -0.00.
-    let percent = |share: f64| format!("{:.2} %", (share * 100.0).round() / 100.0 + 0.0);
-    let own = (1..)
-        .zip(&report.fit.shares_percent)
-        .map(|(r, &share): (usize, _)| [r.to_string(), percent(share)]);
+    let row = |name: String, share: f64| {
+        [name, format!("{:.2} %", (share * 100.0).round() / 100.0 + 0.0)]
+    };
+    let mut shares: Vec<_> = report.fit.shares_percent.iter().copied().enumerate().collect();
+    let overlap = row("overlap".to_owned(), report.fit.overlap_percent);
+    let Parameters::Tucker(tucker) = &model.parameters else {
+        return table(
+            ["component", "share"],
+            shares.iter().map(|&(r, share)| row((r + 1).to_string(), share)).chain([overlap]),
+        );
+    };
+    shares.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let others = shares.split_off(ELEMENTS_SHOWN.min(shares.len()));
+    let name = |offset: usize| {
+        let levels = tucker.core().cell_at(offset).0.into_iter();
+        printable(
+            &levels
+                .map(|level| core_label(tucker, &model.axes, level.mode, level.index))
+                .collect::<Vec<_>>()
+                .join(" "),
+        )
+    };
+    let rest = (!others.is_empty()).then(|| {
+        row(format!("{} others", others.len()), others.iter().map(|(_, share)| share).sum())
+    });
     table(
-        ["component", "share"],
-        own.chain([["overlap".to_owned(), percent(report.fit.overlap_percent)]]),
+        ["core element", "share"],
+        shares.iter().map(|&(offset, share)| row(name(offset), share)).chain(rest).chain([overlap]),
     )
 }
 

@@ -132,6 +132,53 @@ fn weights_are_matched_to_the_data_by_label() {
 }
 
 #[test]
+fn every_model_is_stored_and_exported_with_its_loss() {
+    let desk = Desk::new();
+    let write = |name: &str, text: String| fs::write(desk.0.path().join(name), text).unwrap();
+    let cells = (0_i32..75).map(|n| (n / 15, n / 3 % 5, n % 3));
+    write(
+        "square.csv",
+        cells
+            .map(|(i, j, k)| {
+                format!("{i},{j},{k},{}\n", f64::from(i * j + k * (i - j).pow(2)).sqrt())
+            })
+            .collect(),
+    );
+    write("pattern.csv", "1,1,1,1\n2,2,2,1\n2,1,2,1\n".to_owned());
+    desk.succeed("simulate cp --shape 9,7 --missing 0.1 --out flat");
+    desk.succeed("simulate parafac2 --shape 30,5,8 --rank 2 --out drift");
+    let fits = [
+        "pca flat/data.csv --rank 2 --rotate varimax",
+        "pca flat/data.npy --rank 3 --target B=flat/B.csv",
+        "pca flat/data.npy --rank 2 --nonneg A --smooth B=2",
+        "tucker eem.csv --rank 3,2,2 --rotate quartimax --rotate-modes B",
+        "tucker eem.csv --rank all,2,2 --nonneg all",
+        "tucker eem.csv --rank 2 --core-pattern pattern.csv",
+        "tucker eem.csv --rank 2,all,all --hosvd",
+        "indscal square.csv --rank 2 --nonneg C",
+        "indscal square.csv --rank 2 --through-cp",
+        "parafac2 drift/data.npy --rank 2 --nonneg all",
+        "parafac2 eem.csv --rank 2 --shift-mode B --shift-by A",
+        "cp eem.csv --rank 2 --smooth B=16 --nonneg all",
+    ];
+    for fit in fits {
+        let loss = desk.json(&format!("fit {fit} --out result --force"))["loss"].as_f64().unwrap();
+        desk.succeed("export result --fitted fitted.npy");
+        assert!(
+            (desk.distance(fit.split(' ').nth(1).unwrap(), "fitted.npy") / loss - 1.0).abs() < 1e-8,
+            "{fit}"
+        );
+    }
+}
+
+#[test]
+fn a_tucker_fit_lists_the_largest_elements_of_its_core() {
+    insta::assert_snapshot!(steady(
+        &Desk::new().succeed("fit tucker eem.csv --rank 3,2,2 --center A --hosvd")
+    ));
+}
+
+#[test]
 fn a_diverging_fit_is_a_result_that_says_so() {
     let desk = Desk::new();
     let cells = (0_u32..8)
@@ -156,6 +203,15 @@ fn mistakes_get_a_message_and_the_right_exit_code() {
         "fit cp eem.csv --rank 9 --orthogonal A",
         "fit cp eem.csv --rank 2 --out .",
         "fit cp eem.csv --rank 2 --columns sample,colour",
+        "fit cp eem.csv --rank 2,2",
+        "fit cp eem.csv --rank 2 --hosvd",
+        "fit pca eem.csv --rank 2",
+        "fit tucker eem.csv --rank 3,1,2",
+        "fit tucker eem.csv --rank 2,all,2 --nonneg B",
+        "fit tucker eem.csv --rank 2 --nonneg all --rotate varimax",
+        "fit indscal eem.csv --rank 2",
+        "fit parafac2 eem.csv --rank 2 --smooth A=1",
+        "fit parafac2 eem.csv --rank 2 --shift-mode B",
         "convert eem.csv eem.csv",
         "convert eem.csv eem.docx",
         "export eem.csv --fitted x.npy",

@@ -1,6 +1,7 @@
 //! What a mode's loadings must satisfy.
 
 use polyad_array::{ArrayError, Freedom, Level, Matrix, Mode};
+use polyad_linalg::{Bounds, Mat, MatRef, column_space, vectorize};
 use serde::{Deserialize, Serialize};
 
 use crate::FitError;
@@ -13,10 +14,20 @@ use crate::FitError;
 pub enum Constraint {
     /// No loading is below zero.
     NonNegative,
-    /// The columns are mutually orthogonal. It combines with no other constraint.
+    /// The columns are mutually orthogonal. It combines with [`Subspace`](Self::Subspace) alone.
     Orthogonal,
-    /// Each column rises to one peak and then falls. Add [`NonNegative`](Self::NonNegative) for spectra.
+    /// Each column rises to one peak and then falls. It combines with [`NonNegative`](Self::NonNegative)
+    /// alone.
     Unimodal,
+    /// This many times the squared second differences of the fitted array along the mode are added to the
+    /// loss. Being on the array, the penalty cannot be escaped by rescaling a component. A strength `λ`
+    /// smooths over about `λ^¼` levels.
+    Smooth(f64),
+    /// The loadings are zero wherever this matrix, of their size, is zero.
+    Zeros(Matrix),
+    /// The columns lie in the span of this matrix's columns: CANDELINC (Carroll, Pruzansky and Kruskal
+    /// 1980).
+    Subspace(Matrix),
     /// The loadings are these, and come back bit for bit. It combines with no other constraint.
     Fixed(Matrix),
 }
@@ -28,13 +39,24 @@ impl Constraint {
             Self::NonNegative => "non-negative",
             Self::Orthogonal => "orthogonal",
             Self::Unimodal => "unimodal",
+            Self::Smooth(_) => "smooth",
+            Self::Zeros(_) => "partly zero",
+            Self::Subspace(_) => "in a subspace",
             Self::Fixed(_) => "fixed",
         }
     }
 
     fn combines_with(&self, other: &Self) -> bool {
-        use Constraint::{NonNegative, Unimodal};
-        self == other || matches!((self, other), (NonNegative, Unimodal) | (Unimodal, NonNegative))
+        use Constraint::{NonNegative, Orthogonal, Smooth, Subspace, Unimodal, Zeros};
+        let listed = |pair| {
+            matches!(
+                pair,
+                (&NonNegative, &(Unimodal | Smooth(_) | Zeros(_)))
+                    | (&Smooth(_), &Zeros(_))
+                    | (&Orthogonal, &Subspace(_))
+            )
+        };
+        self == other || listed((self, other)) || listed((other, self))
     }
 }
 
@@ -44,7 +66,12 @@ pub(crate) struct Rules {
     pub(crate) non_negative: bool,
     pub(crate) orthogonal: bool,
     pub(crate) unimodal: bool,
-    pub(crate) fixed: Option<Matrix>,
+    pub(crate) smoothing: Option<f64>,
+    /// Column-major, like the loadings.
+    pub(crate) zeros: Option<Vec<bool>>,
+    /// An orthonormal basis.
+    pub(crate) subspace: Option<Mat<f64>>,
+    pub(crate) fixed: Option<Mat<f64>>,
 }
 
 impl Rules {
@@ -59,10 +86,20 @@ impl Rules {
             let place = mode.within(modes)?;
             let mut earlier = constraints[..index].iter().filter(|(other, _)| other == mode);
             if let Some((_, first)) = earlier.find(|(_, other)| !other.combines_with(constraint)) {
-                let (first, second) = (first.name(), constraint.name());
+                let first = first.name();
+                let second = if first == constraint.name() {
+                    "so in another way"
+                } else {
+                    constraint.name()
+                };
                 return Err(FitError::Conflict { mode: *mode, first, second });
             }
-            rules[place].add(*mode, constraint, size(place))?;
+            let [levels, rank] = size(place);
+            rules[place].add(*mode, constraint, [levels, rank])?;
+            let dimensions = rules[place].dimensions(levels);
+            if rules[place].orthogonal && rank > dimensions {
+                return Err(FitError::TooShort { mode: *mode, dimensions, rank });
+            }
         }
         Ok(rules)
     }
@@ -73,21 +110,42 @@ impl Rules {
         constraint: &Constraint,
         size: [usize; 2],
     ) -> Result<(), FitError> {
-        let [levels, rank] = size;
+        let check =
+            |what: &str, matrix: MatRef<'_, f64>, size: [usize; 2], may_be_missing: bool| {
+                let what = format_args!("the {what} of mode {mode}");
+                ArrayError::require_shape(what, &size, &[matrix.nrows(), matrix.ncols()])?;
+                let missing = |i: usize| may_be_missing && matrix.row(i).iter().all(|x| x.is_nan());
+                let broken = (0..size[0]).find(|&i| !matrix.row(i).is_all_finite() && !missing(i));
+                broken.map_or(Ok(()), |level| {
+                    Err(ArrayError::LoadingNotFinite(Level::new(mode, level)))
+                })
+            };
         match constraint {
             Constraint::NonNegative => self.non_negative = true,
             Constraint::Unimodal => self.unimodal = true,
-            Constraint::Orthogonal if rank > levels => {
-                return Err(FitError::TooShort { mode, levels, rank });
-            }
             Constraint::Orthogonal => self.orthogonal = true,
-            Constraint::Fixed(matrix @ Matrix(loadings)) => {
-                let what = format_args!("the fixed loadings of mode {mode}");
-                ArrayError::require_shape(what, &size, &[loadings.nrows(), loadings.ncols()])?;
-                if let Some(level) = loadings.row_iter().position(|row| !row.is_all_finite()) {
-                    return Err(ArrayError::LoadingNotFinite(Level::new(mode, level)).into());
-                }
-                self.fixed = Some(matrix.clone());
+            &Constraint::Smooth(strength) if !(0.0..=1e12).contains(&strength) => {
+                return Err(FitError::InvalidSetting(format!(
+                    "the smoothing of mode {mode} must be from 0 to 1e12, not {strength}"
+                )));
+            }
+            &Constraint::Smooth(strength) => {
+                self.smoothing = Some(strength).filter(|&strength| strength > 0.0)
+            }
+            Constraint::Zeros(Matrix(pattern)) => {
+                check("pattern of zeros", pattern.as_ref(), size, false)?;
+                self.zeros = Some(vectorize(pattern.as_ref()).iter().map(|&x| x == 0.0).collect());
+            }
+            Constraint::Subspace(Matrix(span)) => {
+                check("subspace", span.as_ref(), [size[0], span.ncols()], false)?;
+                let basis = Some(column_space(span.as_ref())?).filter(|basis| basis.ncols() > 0);
+                self.subspace = Some(basis.ok_or_else(|| {
+                    FitError::InvalidSetting(format!("the subspace of mode {mode} holds only zero"))
+                })?);
+            }
+            Constraint::Fixed(Matrix(loadings)) => {
+                check("fixed loadings", loadings.as_ref(), size, true)?;
+                self.fixed = Some(loadings.clone());
             }
         }
         Ok(())
@@ -97,21 +155,42 @@ impl Rules {
         *self == Self::default()
     }
 
+    /// Returns the number of directions that the columns can take.
+    pub(crate) fn dimensions(&self, levels: usize) -> usize {
+        self.subspace.as_ref().map_or(levels, Mat::ncols)
+    }
+
+    pub(crate) fn bounds(&self) -> Bounds<'_> {
+        Bounds { non_negative: self.non_negative, zeros: self.zeros.as_deref() }
+    }
+
     /// Returns whether the rules tell a column from its reflection.
     pub(crate) fn has_sign(&self) -> bool {
         self.non_negative || self.unimodal
     }
 
+    /// Returns whether the rules tell one column from another.
+    pub(crate) fn has_places(&self) -> bool {
+        self.zeros.is_some() || self.fixed.is_some()
+    }
+
+    /// Returns whether the rules give loadings to a level that has no observed cell.
+    pub(crate) fn fills_gaps(&self) -> bool {
+        self.fixed.is_some() || self.smoothing.is_some() || self.subspace.is_some()
+    }
+
     /// Returns whether the rules read the same in any orthonormal basis of the mode.
     pub(crate) fn survives_rotation(&self) -> bool {
-        Self { orthogonal: false, ..self.clone() }.is_free()
+        !(self.has_sign() || self.has_places() || self.fills_gaps())
     }
 
     pub(crate) fn freedom(&self) -> Freedom {
-        match (&self.fixed, self.has_sign()) {
-            (Some(_), _) => Freedom::Nothing,
-            (None, true) => Freedom::Scale,
-            (None, false) => Freedom::Any,
+        if self.fixed.is_some() {
+            Freedom::Nothing
+        } else if self.has_sign() || self.has_places() {
+            Freedom::scaling(!self.has_sign(), !self.has_places())
+        } else {
+            Freedom::Mix
         }
     }
 }

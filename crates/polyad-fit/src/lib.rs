@@ -4,6 +4,14 @@
 //! starts in parallel, and returns the best solution in canonical form with a [`Summary`] of how it was
 //! found. Running out of iterations, or diverging, is a result and not an error.
 //!
+//! | builder | model |
+//! |---|---|
+//! | [`Cp`] | CP or PARAFAC, for three or more modes |
+//! | [`Pca`] | principal components, and curve resolution |
+//! | [`Tucker`] | Tucker3, Tucker2, Tucker1, the HOSVD, and cores with zeros |
+//! | [`Indscal`] | CP for symmetric slices |
+//! | [`Parafac2`] | CP with profiles that vary from slab to slab |
+//!
 //! ```
 //! use polyad_array::{Array, Mode};
 //! use polyad_fit::{Constraint, Cp, Termination};
@@ -22,16 +30,20 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bilinear;
 mod constraint;
 mod engine;
 mod error;
 mod result;
 mod settings;
 mod trilinear;
+mod tucker;
 
+pub use bilinear::Pca;
 pub use constraint::Constraint;
 pub use error::FitError;
 pub use polyad_search::{Cancel, Control, Progress, Search, Stopping, Termination};
-pub use result::{Fit, Optimum, Starts, Summary};
+pub use result::{Equivalence, Fit, Optimum, Starts, Summary};
 pub use settings::MAX_RANK;
-pub use trilinear::Cp;
+pub use trilinear::{Cp, Indscal, IndscalRoute, Parafac2, require_symmetry, symmetric_modes};
+pub use tucker::{Rotation, Tucker};

@@ -2,10 +2,11 @@
 
 use std::fmt;
 
-use polyad_array::{CancellingGroup, Level};
+use polyad_array::{ArrayError, CancellingGroup, Level};
 use polyad_search::{Found, Termination};
 use serde::Serialize;
 
+use crate::constraint::Rules;
 use crate::engine::Data;
 
 /// A fitted model, and how it was found.
@@ -76,7 +77,8 @@ pub struct Summary {
     pub starts: Starts,
     /// The distinct optima, best first.
     pub optima: Vec<Optimum>,
-    /// Each component's own sum of squares, as a percentage of the data's.
+    /// Each component's own sum of squares, as a percentage of the data's. In a Tucker model, that of
+    /// each element of the core, in C order.
     pub shares_percent: Vec<f64>,
     /// The explained percentage minus the shares. It is what components have in common, and negative
     /// where they cancel.
@@ -89,11 +91,38 @@ pub struct Summary {
     pub unobserved_levels: Vec<Level>,
     /// Groups of components that nearly cancel: the mark of a degenerate solution.
     pub cancelling: Vec<CancellingGroup>,
+    /// With a smooth mode, the penalty that was minimised along with `loss`. The optima's losses include it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub penalty: Option<f64>,
+    /// For INDSCAL by way of CP, how well that CP solution's two loading matrices agree.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub equivalence: Option<Equivalence>,
+    /// For PARAFAC2, how far the profiles are from having one cross-product: the root mean square
+    /// difference of their cosines from the common ones, weighted by the amounts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cross_product_deviation: Option<f64>,
+}
+
+/// Whether CP, fitted to symmetric slices, gave the same loadings in both symmetric modes.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Equivalence {
+    /// Whether they are the same up to scale, with every congruence above 1 - 1e-6.
+    pub equivalent: bool,
+    /// The least absolute cosine between a component's two columns.
+    pub congruence: f64,
+    /// The loss of the CP solution, before it was made symmetric.
+    pub cp_loss: f64,
 }
 
 impl Summary {
     /// `parts` holds each component's sum of squares. Like the losses, it is in the units of `data`.
-    pub(crate) fn new<P>(data: &Data<'_>, found: &Found<P>, parts: &[f64]) -> Self {
+    pub(crate) fn new<P>(
+        data: &Data<'_>,
+        rules: &[Rules],
+        found: &Found<P>,
+        parts: &[f64],
+    ) -> Self {
         let percent = |part: f64| 100.0 * part / data.total;
         let describe = |optimum: &polyad_search::Optimum| Optimum {
             loss: data.original_loss(optimum.loss),
@@ -120,9 +149,35 @@ impl Summary {
             shares_percent,
             empty_components: (0..parts.len()).filter(|&r| parts[r] == 0.0).collect(),
             hidden_components: Vec::new(),
-            unobserved_levels: data.unobserved.clone(),
+            unobserved_levels: data.undetermined(rules),
             cancelling: Vec::new(),
+            penalty: None,
+            equivalence: None,
+            cross_product_deviation: None,
         }
+    }
+
+    /// Reports `loss`, in the units of `data`, in place of what the search minimised.
+    pub(crate) fn set_loss(&mut self, data: &Data<'_>, loss: f64) {
+        self.loss = data.original_loss(loss);
+        self.explained_percent = 100.0 * (1.0 - loss / data.total);
+        self.overlap_percent = self.explained_percent - self.shares_percent.iter().sum::<f64>();
+    }
+
+    /// If a mode is smooth, parts what was `minimised` into the residual `loss` and the penalty.
+    pub(crate) fn separate_penalty(
+        &mut self,
+        data: &Data<'_>,
+        rules: &[Rules],
+        minimised: f64,
+        loss: impl FnOnce() -> Result<f64, ArrayError>,
+    ) -> Result<(), ArrayError> {
+        if rules.iter().any(|rules| rules.smoothing.is_some()) {
+            let loss = loss()?;
+            self.set_loss(data, loss);
+            self.penalty = Some(data.original_loss((minimised - loss).max(0.0)));
+        }
+        Ok(())
     }
 
     /// Returns whether the best run converged.

@@ -1,5 +1,7 @@
 //! What the builders of all models share.
 
+use std::ops::RangeInclusive;
+
 use crate::FitError;
 
 /// The most components of any model.
@@ -9,9 +11,64 @@ pub(crate) fn check_rank(rank: usize) -> Result<(), FitError> {
     if (1..=MAX_RANK).contains(&rank) { Ok(()) } else { Err(FitError::InvalidRank(rank)) }
 }
 
-/// Gives a builder with a `search: Search` field its setters.
-macro_rules! search_setters {
-    () => {
+/// Checks that an array has a number of modes that `model` takes.
+pub(crate) fn check_modes(
+    model: &'static str,
+    found: usize,
+    allowed: RangeInclusive<usize>,
+) -> Result<(), FitError> {
+    let (fewest, exactly) = (*allowed.start(), allowed.start() == allowed.end());
+    if allowed.contains(&found) {
+        Ok(())
+    } else {
+        Err(FitError::ModeCount { model, fewest, exactly, found })
+    }
+}
+
+/// Gives a builder with the fields `constraints` and `search`, and a method `fit_with`, its public face.
+macro_rules! builder_methods {
+    ($model:ty) => {
+        /// Adds a constraint on one mode.
+        #[must_use]
+        pub fn constrain(
+            mut self,
+            mode: polyad_array::Mode,
+            constraint: $crate::Constraint,
+        ) -> Self {
+            self.constraints.push((mode, constraint));
+            self
+        }
+
+        /// Fits the model to the observed cells of `array`.
+        ///
+        /// # Errors
+        ///
+        /// If the array has an infinite cell or nothing but zeros, or if its modes, the rank, a constraint
+        /// or the search do not suit the model.
+        pub fn fit(
+            &self,
+            array: &polyad_array::ArrayView<'_>,
+        ) -> Result<$crate::Fit<$model>, $crate::FitError> {
+            self.fit_weighted(array, None)
+        }
+
+        /// Minimises `Σ w (x - x̂)²`. A weight of 2 counts a cell twice, and a weight of 0 masks it, whatever
+        /// it holds.
+        ///
+        /// # Errors
+        ///
+        /// As for [`fit`](Self::fit), and if `weights` has another shape or a negative or non-finite cell.
+        pub fn fit_weighted<'w>(
+            &self,
+            array: &polyad_array::ArrayView<'_>,
+            weights: impl Into<Option<&'w polyad_array::ArrayView<'w>>>,
+        ) -> Result<$crate::Fit<$model>, $crate::FitError> {
+            let weights = weights.into();
+            self.search.check()?;
+            // Entering the pool once spares every later parallel step the wake-up of a thread.
+            rayon::scope(|_| self.fit_with(array, weights))
+        }
+
         /// Sets the number of starts. By default there are 10, and up to 50 while rival optima keep
         /// turning up.
         #[must_use]
@@ -67,4 +124,4 @@ macro_rules! search_setters {
     };
 }
 
-pub(crate) use search_setters;
+pub(crate) use builder_methods;

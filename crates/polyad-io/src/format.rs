@@ -12,6 +12,8 @@ use crate::{DecimalMark, IoError, Problem, Staged, npy, text};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct ReadOptions {
+    /// Whether a table is a matrix, and not a long table.
+    pub matrix: bool,
     /// The columns of a long table that are the modes, in order: names, or numbers from 1.
     pub columns: Vec<String>,
     /// The column of a long table that holds the values.
@@ -20,6 +22,21 @@ pub struct ReadOptions {
     pub separator: Option<u8>,
     /// The decimal mark. If it is given, the other mark may group thousands.
     pub decimal: Option<DecimalMark>,
+    /// Whether a file that is no table may ignore the above.
+    lenient: bool,
+}
+
+impl ReadOptions {
+    /// Lets a `.npy` file be read in spite of options that concern tables. Otherwise they are an error.
+    #[must_use]
+    pub fn for_tables_only(self) -> Self {
+        Self { lenient: true, ..self }
+    }
+
+    fn needs_table(&self) -> bool {
+        let names_columns = !self.columns.is_empty() || self.value.is_some();
+        !self.lenient && (names_columns || self.separator.is_some() || self.decimal.is_some())
+    }
 }
 
 /// An array as it was read.
@@ -39,7 +56,11 @@ pub struct Dataset {
 /// If the file cannot be opened, is in another format, or is damaged or ambiguous.
 pub fn read(path: &Path, options: &ReadOptions) -> Result<Dataset, IoError> {
     let read = || match open(path)? {
+        Opened::Npy(_) if options.needs_table() => Err(Problem::Content(
+            "this is a .npy file, which has no columns, separator or decimal mark".to_owned(),
+        )),
         Opened::Npy(reader) => npy::read(reader),
+        Opened::Text(contents) if options.matrix => text::read_matrix(&contents, options),
         Opened::Text(contents) => text::read_long(&contents, options),
     };
     read().map_err(|problem| IoError::new(path, problem))
@@ -55,7 +76,7 @@ pub fn read_table(path: &Path) -> Result<Labelled<'static>, IoError> {
         Opened::Npy(reader) => Some(npy::read(reader)?.data)
             .filter(|data| data.array().modes() == 2)
             .ok_or_else(|| Problem::Content("a matrix is needed, with two modes".to_owned())),
-        Opened::Text(contents) => text::read_matrix(&contents),
+        Opened::Text(contents) => Ok(text::read_matrix(&contents, &ReadOptions::default())?.data),
     };
     read().map_err(|problem| IoError::new(path, problem))
 }

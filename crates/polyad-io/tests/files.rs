@@ -66,6 +66,9 @@ fn usual_variants_of_a_long_table_read_alike() {
         format!("\u{feff}Drinks, measured in 2026\nOperator,,\n\n{CLEAN}# the end\n"),
         format!("sep=;\n{}", CLEAN.replace(',', ";")),
         "Value,sample,nm\n-2000,tea,262.5\n1.5,tea,250\n0.004,café,262.5\n".to_owned(),
+        format!("Drinks,measured,today\n{CLEAN}"),
+        CLEAN.replace("value\n", "value\n-,(nm),counts\n"),
+        CLEAN.replace("value", "2020"),
         numbered(","),
         numbered(""),
     ];
@@ -77,6 +80,36 @@ fn usual_variants_of_a_long_table_read_alike() {
     assert_eq!(read_bytes(utf16), Ok(expected()));
     assert_eq!(read_bytes(CLEAN.chars().map(|c| c as u8).collect::<Vec<_>>()), Ok(expected()));
     assert_eq!(read_bytes(CLEAN.split_once('\n').unwrap().1).unwrap().array(), expected().array());
+}
+
+#[test]
+fn headers_are_told_from_data() {
+    let body = "a,x,NA\na,y,2\nb,x,3\nb,y,4\n";
+    let plain = read_bytes(body).unwrap();
+    assert_eq!((plain.array().get(&[1, 0]), plain.array().missing_count()), (Some(3.0), 1));
+    assert_eq!(read_bytes(format!("0,1,2\n{body}")).unwrap().array(), plain.array());
+    let grouped = read_bytes("dose,value\n\"1,000\",1.5\n500,2.5\n").unwrap();
+    assert_eq!(grouped.axes()[0], Axis::new("dose", ["500", "1000"]));
+}
+
+#[test]
+fn matrices_are_read_with_or_without_labels() {
+    let mut options = ReadOptions::default();
+    options.matrix = true;
+    let layouts = [
+        "0.1,7\n0.5,8\n",
+        "V1,V2\n0.1,7\n0.5,8\n",
+        ",0,1\n0,0.1,7\n1,0.5,8\n",
+        "nm;240;250\n300;0,1;7\n310;0,5;8\n",
+        "u,v\na,0.1,7\nb,0.5,8\n",
+    ];
+    for text in layouts {
+        assert_eq!(
+            read_with(text, &options).unwrap().array().unfold(Mode::A).unwrap(),
+            mat![[0.1, 7.0], [0.5, 8.0]],
+            "{text}"
+        );
+    }
 }
 
 #[test]
@@ -92,10 +125,7 @@ fn ambiguous_or_broken_tables_are_explained() {
             format!("{CLEAN}\ntea,250,9\n"),
             "line 7: the cell [\"tea\", \"250\"] already has a value, on line 2",
         ),
-        (
-            CLEAN.replace("-2000", "high"),
-            "line 3: in column \"value\", which holds the values, \"high\" is not a number",
-        ),
+        (CLEAN.replace("-2000", "high"), "line 3: in column \"value\", taken for the values"),
         (CLEAN.replace("1.5", "high"), "line 2: in column \"value\""),
         (CLEAN.replace(",0.004\n", ""), "line 5: it has 2 fields where the table has 3"),
         (CLEAN.replace("tea,262", ",262"), "line 3: column \"sample\" has no label"),
@@ -105,6 +135,14 @@ fn ambiguous_or_broken_tables_are_explained() {
             "may be a decimal mark or group thousands",
         ),
         ("nm,240,250\n300,1,2\n310,3,4\n".to_owned(), "A long table has a row per cell"),
+        (format!("{CLEAN}Total,512,7\n"), "line 6: \"Total\" is no level of column \"sample\""),
+        (CLEAN.replace("café,250", "café,NA"), "line 4: \"NA\" is no level of column \"nm\""),
+        (format!("{CLEAN}tea,250.0,9\n"), "already has a value"),
+        ("a;b;value\n1;1;148\n1;2;10.680\n".to_owned(), "may be a decimal mark or group thousands"),
+        (
+            "judge,wine,sweet,sour\na,x,1,2\na,y,2,2\nb,x,2,1\nb,y,1,1\n".to_owned(),
+            "\"sweet\" follows",
+        ),
         ("only words\nhere\n".to_owned(), "no table of numbers"),
         (String::new(), "no table of numbers"),
         ("MATLAB 5.0 MAT-file".to_owned(), "this is a MATLAB file"),
@@ -119,7 +157,7 @@ fn ambiguous_or_broken_tables_are_explained() {
 fn a_column_that_follows_from_another_must_be_left_out_by_name() {
     let text = "donor,status,day,level\n7,ill,1,0.1\n7,ill,2,0.2\n9,well,1,0.3\n9,well,2,0.4\n";
     assert!(
-        read_bytes(text).unwrap_err().contains("column \"status\" follows from column \"donor\"")
+        read_bytes(text).unwrap_err().contains("column \"status\" follows from the other columns")
     );
     let mut options = ReadOptions::default();
     options.columns = vec!["DAY".into(), "1".into()];

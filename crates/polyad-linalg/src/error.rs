@@ -23,6 +23,9 @@ pub enum LinalgError {
     /// A Cholesky factor was asked of a matrix that has none.
     #[error("the matrix is not positive definite")]
     NotPositiveDefinite,
+    /// An inverse was asked of a matrix that has none.
+    #[error("the matrix is singular, or nearly so")]
+    Singular,
     /// A weight is zero, negative or not finite.
     #[error("weight {} must be positive and finite", .0 + 1)]
     InvalidWeight(usize),
@@ -42,4 +45,9 @@ pub(crate) fn require_finite(
     operation: &'static str,
 ) -> Result<(), LinalgError> {
     if matrix.is_all_finite() { Ok(()) } else { Err(LinalgError::NotFinite(operation)) }
+}
+
+pub(crate) fn require_weights(weights: &[f64]) -> Result<(), LinalgError> {
+    let invalid = weights.iter().position(|w| !(w.is_finite() && *w > 0.0));
+    invalid.map_or(Ok(()), |index| Err(LinalgError::InvalidWeight(index)))
 }

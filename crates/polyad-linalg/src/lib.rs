@@ -20,7 +20,9 @@ mod error;
 #[doc(hidden)]
 pub mod kernel;
 mod normal;
+mod orthomax;
 mod products;
+mod smooth;
 mod subspace;
 mod unimodal;
 
@@ -28,8 +30,13 @@ pub use error::LinalgError;
 pub use faer::reborrow::{Reborrow, ReborrowMut};
 pub use faer::{Mat, MatMut, MatRef, mat};
 pub use normal::{Bounds, NormalSolver};
+pub use orthomax::{OrthomaxTerm, orthomax_sweep};
 pub use products::{
     commutation, cosines, gram, hadamard, khatri_rao, kronecker, product, vectorize,
 };
-pub use subspace::{cholesky, numerical_rank, orthonormal_basis, polar_factor};
+pub use smooth::{roughness_gradient, smooth_regression};
+pub use subspace::{
+    cholesky, column_space, inverse, leading_vectors, numerical_rank, orthonormal_basis,
+    polar_factor, procrustes,
+};
 pub use unimodal::unimodal_regression;

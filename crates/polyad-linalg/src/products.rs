@@ -31,17 +31,18 @@ pub fn gram(a: MatRef<'_, f64>) -> Mat<f64> {
 ///
 /// If the numbers of rows differ.
 pub fn cosines(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Result<Mat<f64>, LinalgError> {
-    let unit_columns = |matrix: MatRef<'_, f64>| {
-        let mut unit = matrix.to_owned();
-        for column in unit.col_iter_mut() {
-            let length = column.norm_l2();
-            if length > 0.0 {
-                column.iter_mut().for_each(|x| *x /= length);
-            }
-        }
-        unit
-    };
     product(unit_columns(a).transpose(), unit_columns(b).as_ref())
+}
+
+pub(crate) fn unit_columns(matrix: MatRef<'_, f64>) -> Mat<f64> {
+    let mut unit = matrix.to_owned();
+    for column in unit.col_iter_mut() {
+        let length = column.norm_l2();
+        if length > 0.0 {
+            column.iter_mut().for_each(|x| *x /= length);
+        }
+    }
+    unit
 }
 
 /// Returns the Kronecker product `A ⊗ B`, the block matrix `[a[i,j] B]`.

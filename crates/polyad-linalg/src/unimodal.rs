@@ -1,6 +1,6 @@
 //! Regression under the constraint of a single peak.
 
-use crate::error::{LinalgError, require_shapes};
+use crate::error::{LinalgError, require_shapes, require_weights};
 
 /// Returns the `x` that rises and then falls, and among those minimises `Σ w[i] (x[i] - target[i])²`.
 ///
@@ -22,9 +22,7 @@ pub fn unimodal_regression(
     const NAME: &str = "unimodal regression";
     let n = target.len();
     require_shapes(weights.len() == n, NAME, (n, 1), (weights.len(), 1))?;
-    if let Some(index) = weights.iter().position(|w| !(w.is_finite() && *w > 0.0)) {
-        return Err(LinalgError::InvalidWeight(index));
-    }
+    require_weights(weights)?;
     if !target.iter().all(|x| x.is_finite()) {
         return Err(LinalgError::NotFinite(NAME));
     }

@@ -110,6 +110,47 @@ proptest! {
     }
 
     #[test]
+    fn smooth_regression_meets_the_optimality_conditions(
+        points in vec((-1.0..1.0, 0.1..3.0, prop::bool::weighted(0.1)), 1..30),
+        penalty in 0.0..100.0,
+        non_negative: bool,
+    ) {
+        let n = points.len();
+        let (rhs, weights, zeros): (Vec<f64>, Vec<f64>, Vec<bool>) = points.into_iter().collect();
+        let (bounds, mut x) = (Bounds { non_negative, zeros: Some(&zeros) }, vec![1.0; n]);
+        (0..20).for_each(|_| smooth_regression(&weights, &rhs, penalty, bounds, &mut x).unwrap());
+        let d = Mat::from_fn(n.saturating_sub(2), n, |i, j| [1.0, -2.0, 1.0].get(j.wrapping_sub(i)).copied().unwrap_or(0.0));
+        let rough = d.transpose() * &d * column(&x);
+        for i in 0..n {
+            let slope = rhs[i] - weights[i] * x[i] - penalty * rough[(i, 0)];
+            let optimal = if non_negative && x[i] == 0.0 { slope < 1e-8 } else { slope.abs() < 1e-8 };
+            prop_assert!(!non_negative || x[i] >= 0.0);
+            prop_assert!(if zeros[i] { x[i] == 0.0 } else { optimal }, "slope {slope} at {}", x[i]);
+        }
+    }
+
+    #[test]
+    fn leading_vectors_are_those_of_the_full_decomposition(a in matrix(12, 20), tall: bool) {
+        let a = if tall { a.transpose().to_owned() } else { a };
+        let cosines = cosines(leading_vectors(a.as_ref(), 3).unwrap().as_ref(), a.thin_svd().unwrap().U()).unwrap();
+        prop_assert!((0..3).all(|r| cosines[(r, r)].abs() > 1.0 - 1e-9));
+    }
+
+    #[test]
+    fn an_orthomax_sweep_finds_the_best_angle_of_a_plane(a in matrix(7, 2), b in matrix(4, 2), gamma in 0.0..1.0) {
+        let terms = |a, b| [OrthomaxTerm { matrix: a, gamma, weight: 1.0 }, OrthomaxTerm { matrix: b, gamma: 1.0, weight: 3.0 }];
+        let value = |t: &Mat<f64>| {
+            let (a, b) = (&a * t, &b * t);
+            OrthomaxTerm { matrix: a.as_ref(), gamma, weight: 1.0 }.value() + OrthomaxTerm { matrix: b.as_ref(), gamma: 1.0, weight: 3.0 }.value()
+        };
+        let mut rotation = Mat::identity(2, 2);
+        orthomax_sweep(&terms(a.as_ref(), b.as_ref()), &mut rotation).unwrap();
+        for (sin, cos) in (0..90).map(|degrees| f64::from(degrees).to_radians().sin_cos()) {
+            prop_assert!(value(&mat![[cos, -sin], [sin, cos]]) <= value(&rotation) + 1e-12);
+        }
+    }
+
+    #[test]
     fn unimodal_regression_is_optimal(points in vec((-1.0..1.0, 0.1..3.0), 1..9), non_negative: bool) {
         let (target, weights): (Vec<f64>, Vec<f64>) = points.into_iter().unzip();
         let floor = if non_negative { 0.0 } else { f64::NEG_INFINITY };

@@ -21,7 +21,7 @@ impl Cancel {
 }
 
 /// How far a search has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Progress {
     /// The starts are running. `planned` grows if the search decides that it needs more.
@@ -30,6 +30,13 @@ pub enum Progress {
         done: usize,
         /// Starts that will run, as far as is known.
         planned: usize,
+    },
+    /// Some run has taken an iteration. The runs of parallel starts report in any order.
+    Iterated {
+        /// The run's count of iterations, from 1.
+        iteration: usize,
+        /// Its loss, in units of the problem's own choosing.
+        loss: f64,
     },
     /// The most promising optima are being brought to full precision.
     Refining,

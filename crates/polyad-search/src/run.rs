@@ -4,14 +4,14 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Control, SearchError};
+use crate::{Control, Progress, SearchError};
 
 /// A run whose [`Observation::growth`] is above this is watched for divergence. Two equal components
 /// reach it at a triple cosine of -0.98.
 const SUSPECT_GROWTH: f64 = 50.0;
 
 /// Beyond this growth, only an exact fit can be told from a stalled divergence.
-const UNVERIFIABLE_GROWTH: f64 = 1e3;
+const UNVERIFIABLE_GROWTH: f64 = 300.0;
 
 /// Beyond this growth, cancellation leaves too few digits to go on.
 const HOPELESS_GROWTH: f64 = 1e6;
@@ -169,10 +169,22 @@ impl<'a> Run<'a> {
     pub fn advance(&mut self, next: Observation) {
         self.current = next;
         self.iterations += 1;
+        self.control.report(Progress::Iterated { iteration: self.iterations, loss: next.loss });
         let spent = self.iterations >= self.stopping.max_iterations;
         self.termination = (self.termination.or(self.judge_growth()))
             .or(self.control.cancel.is_cancelled().then_some(Termination::Cancelled))
             .or(spent.then_some(Termination::IterationLimit));
+    }
+
+    /// Records a last iteration, for a loop whose loss is not monotone and that judges convergence itself.
+    pub fn converge(&mut self, last: Observation) {
+        self.termination = Some(Termination::Converged);
+        self.advance(last);
+    }
+
+    /// Replaces the loss, after a finishing touch to the point.
+    pub fn correct_loss(&mut self, loss: f64) {
+        self.current.loss = loss;
     }
 
     /// Records an iteration that was rejected.

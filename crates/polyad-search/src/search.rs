@@ -33,6 +33,11 @@ pub struct Outcome<P> {
 }
 
 impl<P> Outcome<P> {
+    /// Describes a point that was computed without iterating.
+    pub fn direct(point: P, loss: f64) -> Self {
+        Self { point, loss, termination: Termination::Converged, iterations: 0 }
+    }
+
     /// Pairs the end of `run` with its point. A run that has not stopped counts as out of iterations.
     pub fn new(point: P, run: &Run<'_>) -> Self {
         Self {
@@ -84,6 +89,26 @@ pub struct Found<P> {
     pub optima: Vec<Optimum>,
     /// The most that refining gained on any explored loss: the error of the approximation.
     pub refinement_gain: f64,
+}
+
+impl<P> Found<P> {
+    /// Converts the best point.
+    ///
+    /// # Errors
+    ///
+    /// If `convert` fails.
+    pub fn try_map<Q, E>(self, convert: impl FnOnce(P) -> Result<Q, E>) -> Result<Found<Q>, E> {
+        let Self {
+            best: Outcome { point, loss, termination, iterations },
+            optima,
+            refinement_gain,
+        } = self;
+        Ok(Found {
+            best: Outcome { point: convert(point)?, loss, termination, iterations },
+            optima,
+            refinement_gain,
+        })
+    }
 }
 
 impl<P> From<Outcome<P>> for Found<P> {
@@ -188,7 +213,7 @@ impl Search {
     ) -> Result<Vec<BasinOf<L>>, L::Error> {
         let rough = Stopping {
             relative: self.stopping.relative.max(1e-8),
-            max_iterations: self.stopping.max_iterations.min(1024),
+            max_iterations: (self.stopping.max_iterations - 1).clamp(1, 1024),
             divergence: self.stopping.divergence.map(|share| share.max(2e-4)),
             ..self.stopping
         };

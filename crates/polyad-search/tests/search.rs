@@ -150,7 +150,10 @@ fn progress_is_reported_and_cancelling_keeps_the_best_so_far() {
     assert!(found.optima[0].starts < 100 && found.best.termination == Termination::Cancelled);
     let heard = heard.lock().unwrap();
     assert!(heard.contains(&Progress::Exploring { done: 1, planned: 5000 }));
-    assert_eq!(heard.last(), Some(&Progress::Refining));
+    assert!(
+        heard.contains(&Progress::Refining)
+            && heard.contains(&Progress::Iterated { iteration: 1, loss: 1.0 })
+    );
 }
 
 #[test]

@@ -11,6 +11,12 @@ pub enum Error {
     /// The folder holds something, and replacing was not asked for.
     #[error("{} is not empty", .0.display())]
     Occupied(PathBuf),
+    /// Saving would replace or remove a file that the result is made from.
+    #[error("{} is an input, and saving in its folder would replace it; choose another folder", .0.display())]
+    Protected(PathBuf),
+    /// The parts of a model do not agree.
+    #[error(transparent)]
+    Model(#[from] polyad_analysis::AnalysisError),
     /// A stored model is damaged, or is something else.
     #[error("{} is not a sound polyad model: {reason}", path.display())]
     Damaged {

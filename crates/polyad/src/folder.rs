@@ -24,6 +24,8 @@ struct Listing<S> {
 pub struct Folder {
     path: PathBuf,
     staged: Vec<Staged>,
+    /// The names of files in it that must stay as they are.
+    protected: Vec<String>,
 }
 
 impl Folder {
@@ -50,11 +52,31 @@ impl Folder {
             Err(error) if error.kind() != std::io::ErrorKind::NotFound => {
                 Err(IoError::new(path, error).into())
             }
-            _ => Ok(Self { path: path.to_owned(), staged: Vec::new() }),
+            _ => Ok(Self { path: path.to_owned(), staged: Vec::new(), protected: Vec::new() }),
         }
     }
 
-    fn place(&self, name: &str) -> Result<PathBuf, IoError> {
+    /// Makes saving fail rather than touch the file at `input`.
+    ///
+    /// # Errors
+    ///
+    /// If that file belongs to an earlier result in this folder.
+    pub fn protect(&mut self, input: &Path) -> Result<(), Error> {
+        let (Ok(file), Ok(folder)) = (input.canonicalize(), self.path.canonicalize()) else {
+            return Ok(());
+        };
+        let name = file.strip_prefix(folder).unwrap_or(&file).to_string_lossy().into_owned();
+        if self.earlier_files().contains(&name) {
+            return Err(Error::Protected(input.to_owned()));
+        }
+        self.protected.push(name);
+        Ok(())
+    }
+
+    fn place(&self, name: &str) -> Result<PathBuf, Error> {
+        if self.protected.iter().any(|protected| protected == name) {
+            return Err(Error::Protected(self.path.join(name)));
+        }
         fs::create_dir_all(&self.path).map_err(|error| IoError::new(&self.path, error))?;
         Ok(self.path.join(name))
     }

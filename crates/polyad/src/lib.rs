@@ -25,9 +25,11 @@ pub use error::Error;
 pub use folder::Folder;
 pub use polyad_analysis as analysis;
 pub use polyad_array as array;
-pub use polyad_array::{Array, ArrayView, CpModel, Labelled, Mat, Mode, Order};
+pub use polyad_array::{
+    Array, ArrayView, CpModel, Labelled, Mat, Mode, Order, Parafac2Model, TuckerModel,
+};
 pub use polyad_fit as fit;
-pub use polyad_fit::{Constraint, Cp, Fit, Termination};
+pub use polyad_fit::{Constraint, Cp, Fit, Indscal, Parafac2, Pca, Rotation, Termination, Tucker};
 pub use polyad_io as io;
 pub use polyad_linalg as linalg;
 pub use polyad_search as search;

@@ -27,7 +27,7 @@ struct Versioned<'a> {
 /// If a file cannot be written. An earlier result in the folder is then left whole.
 pub fn save(analysis: &Analysis, mut folder: Folder) -> Result<(), Error> {
     let model = &analysis.model;
-    folder.add_tables(&model.tables())?;
+    folder.add_tables(&model.tables()?)?;
     folder.add_json(MODEL, &Versioned { format_version: FORMAT_VERSION, model })?;
     folder.commit(&analysis.report)
 }

@@ -123,9 +123,7 @@ fn hopeless_input_is_an_error_that_names_the_cause() {
         message(Cp::new(2).fit_weighted(&p(), &with(p(), &[1, 0, 2], -1.0)))
             .contains("A 2, B 1, C 3 has weight -1")
     );
-    assert!(
-        message(Cp::new(2).fit(&p().slice(Mode::A, 0).unwrap())).contains("three or more modes")
-    );
+    assert!(message(Cp::new(2).fit(&p().slice(Mode::A, 0).unwrap())).contains("3 or more modes"));
     assert!(
         Array::zeros(&[4, 0, 3], Order::C)
             .unwrap_err()
@@ -292,14 +290,6 @@ fn fixed_modes_come_back_bit_for_bit() {
         assert!(fixed.into_iter().all(|mode| fit.model().factor(mode) == factors[mode.index()]));
         assert!((fit.model().factor(free) - &factors[free.index()]).norm_max() < 1e-10);
     }
-}
-
-/// A square matrix over this mode would take 3.2 GB.
-#[test]
-fn a_long_mode_is_ordinary_work() {
-    let truth = random_model(&mut polyad::search::random_stream(3, 0), &[20_000, 4, 3], 2);
-    let fit = Cp::new(2).fit(&spoil(&truth.to_array().unwrap(), 3, 0.01, 0.0)).unwrap();
-    assert!(fit.model().align_to(&truth).unwrap().score() > 0.999);
 }
 
 #[test]

@@ -15,6 +15,8 @@ pub(super) struct Case {
     pub(super) model: &'static str,
     pub(super) rank: Vec<usize>,
     pub(super) non_negative: bool,
+    /// For PARAFAC2: whether the slabs are mode A and time mode B, and not the other way round.
+    pub(super) samples_first: bool,
 }
 
 /// The peers take minutes on non-negative CP, so those cases are set against their time on this one.
@@ -22,15 +24,28 @@ pub(super) const YARDSTICK: &str = "cp-easy";
 
 impl Case {
     fn real(name: &'static str, file: &'static str, model: &'static str, rank: &[usize]) -> Self {
-        Self { name, origin: Origin::Real(file), model, rank: rank.to_vec(), non_negative: false }
+        Self {
+            name,
+            origin: Origin::Real(file),
+            model,
+            rank: rank.to_vec(),
+            non_negative: false,
+            samples_first: true,
+        }
     }
 
     fn simulated(name: &'static str, recipe: Simulation) -> Self {
+        let (model, rank) = match &recipe.source {
+            Source::Tucker { core } => ("tucker", core.clone()),
+            Source::Parafac2 => ("parafac2", vec![recipe.rank]),
+            _ => ("cp", vec![recipe.rank]),
+        };
         Self {
             name,
-            model: "cp",
-            rank: vec![recipe.rank],
+            model,
+            rank,
             non_negative: false,
+            samples_first: false,
             origin: Origin::Simulated(recipe),
         }
     }
@@ -56,6 +71,12 @@ pub(super) fn all(seed: u64) -> Vec<Case> {
         seed,
         ..Simulation::fluorescence(60, 5)
     };
+    let tucker = |shape: &[usize], core: &[usize], noise| Simulation {
+        noise,
+        seed,
+        ..Simulation::tucker(shape, core)
+    };
+    let drift = Simulation { seed, ..Simulation::parafac2(&[80, 20, 50], 3) };
     vec![
         Case::real("amino", "amino/amino.npy", "cp", &[3]),
         Case::real("dorrit", "dorrit/dorrit_trimmed.npy", "cp", &[4]),
@@ -69,5 +90,12 @@ pub(super) fn all(seed: u64) -> Vec<Case> {
         Case::simulated("eem", eem(false)).non_negative(),
         Case::simulated("eem-scatter", eem(true)).non_negative(),
         Case::real("sugar", "sugar/sugar.npy", "cp", &[4]).non_negative(),
+        Case::real("thickjuice", "thickjuice/thickjuice.npy", "tucker", &[4, 4, 4]),
+        Case::simulated("tucker-small", tucker(&[150, 20, 12], &[4, 3, 3], 1.0)),
+        Case::simulated("tucker-large", tucker(&[250, 200, 200], &[10, 10, 10], 0.5)),
+        Case::real("tea", "tea/tea.npy", "parafac2", &[3]),
+        Case::simulated("drift", drift.clone()),
+        Case::real("tea-nonneg", "tea/tea.npy", "parafac2", &[3]).non_negative(),
+        Case::simulated("drift-nonneg", drift).non_negative(),
     ]
 }

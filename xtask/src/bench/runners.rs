@@ -76,6 +76,9 @@ impl Runners {
         if case.non_negative {
             command.args(["--nonneg", "all"]);
         }
+        if case.model == "parafac2" && case.samples_first {
+            command.args(["--shift-mode", "B", "--shift-by", "A"]);
+        }
         let run = |_| Ok(serde_json::from_str::<Ours>(&output(&mut command)?)?);
         let mut runs: Vec<_> = (0..REPEATS).map(run).collect::<Result<_>>()?;
         runs.sort_by(|a, b| a.seconds.fit.total_cmp(&b.seconds.fit));
@@ -83,10 +86,10 @@ impl Runners {
     }
 
     pub(super) fn theirs(&self, case: &Case, file: &Path, target: f64) -> Result<Vec<Theirs>> {
-        let Case { model, rank, non_negative, .. } = case;
+        let Case { model, rank, non_negative, samples_first, .. } = case;
         let job = json!({
             "file": file, "model": model, "rank": rank, "non_negative": non_negative,
-            "target": target, "patience": PATIENCE,
+            "samples_first": samples_first, "target": target, "patience": PATIENCE,
         });
         let mut command = Command::new(&self.python);
         command.arg(self.root.join("benches/peers.py")).arg(job.to_string());

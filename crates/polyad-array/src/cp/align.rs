@@ -1,5 +1,7 @@
 //! Matching the components of two models.
 
+use polyad_linalg::{LinalgError, MatRef, vectorize};
+
 use crate::{ArrayError, CpModel};
 
 /// The best pairing of the components of a model with those of a reference.
@@ -27,17 +29,27 @@ impl CpModel {
     /// If the shapes differ or a loading is not finite.
     pub fn align_to(&self, reference: &Self) -> Result<Alignment, ArrayError> {
         let table = reference.congruences(self)?;
-        let row_major = polyad_linalg::vectorize(table.transpose());
-        let (rows, columns) = lsap::solve(table.nrows(), table.ncols(), &row_major, true)
-            .map_err(|_| polyad_linalg::LinalgError::NotFinite("matching components"))?;
-        let mut alignment = Alignment {
-            partners: vec![None; reference.rank],
-            congruences: vec![0.0; reference.rank],
+        let partners = best_partners(table.as_ref())?;
+        let congruence = |(row, partner): (usize, &Option<usize>)| {
+            partner.map_or(0.0, |column| table[(row, column)])
         };
-        for (row, column) in rows.into_iter().zip(columns) {
-            alignment.partners[row] = Some(column);
-            alignment.congruences[row] = table[(row, column)];
-        }
-        Ok(alignment)
+        Ok(Alignment {
+            congruences: partners.iter().enumerate().map(congruence).collect(),
+            partners,
+        })
     }
+}
+
+/// Gives each row of `scores` a column of its own, as far as they last, so that their sum is greatest.
+///
+/// # Errors
+///
+/// If a score is NaN.
+pub fn best_partners(scores: MatRef<'_, f64>) -> Result<Vec<Option<usize>>, ArrayError> {
+    let (rows, columns) =
+        lsap::solve(scores.nrows(), scores.ncols(), &vectorize(scores.transpose()), true)
+            .map_err(|_| LinalgError::NotFinite("matching components"))?;
+    let mut partners = vec![None; scores.nrows()];
+    rows.into_iter().zip(columns).for_each(|(row, column)| partners[row] = Some(column));
+    Ok(partners)
 }

@@ -2,32 +2,8 @@
 
 use polyad_linalg::kernel::norm;
 
-use crate::{ArrayError, CpModel, Mode};
-
-/// What may be done to a mode's columns without breaking its constraints.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Freedom {
-    /// They may be scaled and reflected.
-    Any,
-    /// They may be scaled by positive numbers.
-    Scale,
-    /// They may be scaled and reflected, but each column has its own constraint and keeps its place.
-    InPlace,
-    /// They may be scaled by positive numbers, and keep their place.
-    ScaleInPlace,
-    /// They must stay as they are.
-    Nothing,
-}
-
-impl Freedom {
-    fn reflects(self) -> bool {
-        matches!(self, Self::Any | Self::InPlace)
-    }
-
-    fn reorders(self) -> bool {
-        matches!(self, Self::Any | Self::Scale)
-    }
-}
+use crate::loadings::leading_sign;
+use crate::{ArrayError, CpModel, Freedom, Mode};
 
 impl CpModel {
     /// Returns the same model in canonical form, given the freedom of each mode:
@@ -42,6 +18,15 @@ impl CpModel {
     ///
     /// If `freedom` does not have an entry per mode.
     pub fn canonical(&self, freedom: &[Freedom]) -> Result<Self, ArrayError> {
+        self.canonical_from(Mode::A, freedom)
+    }
+
+    /// Like [`canonical`](Self::canonical), with `first` counted as the first mode.
+    ///
+    /// # Errors
+    ///
+    /// If `freedom` does not have an entry per mode.
+    pub fn canonical_from(&self, first: Mode, freedom: &[Freedom]) -> Result<Self, ArrayError> {
         ArrayError::require_shape("the number of freedoms", &[self.shape.len()], &[freedom.len()])?;
         let weights = self.weights();
         let mut order: Vec<_> = (0..self.rank).map(Some).collect();
@@ -52,7 +37,10 @@ impl CpModel {
         let ordered = self.select(&order)?;
         let mut model = ordered.with_missing_as_zero();
         let allowed = |test: fn(Freedom) -> bool| {
-            self.modes().filter(|mode| test(freedom[mode.index()])).collect::<Vec<_>>()
+            let mut modes: Vec<_> =
+                self.modes().filter(|mode| test(freedom[mode.index()])).collect();
+            modes.sort_by_key(|&mode| mode != first);
+            modes
         };
         model.gather_into_first(&allowed(|freedom| freedom != Freedom::Nothing), norm);
         model.gather_into_first(&allowed(Freedom::reflects), leading_sign);
@@ -82,10 +70,4 @@ impl CpModel {
             }
         }
     }
-}
-
-/// Returns the sign of the first entry that is about as large as any, so that rounding breaks no tie.
-pub(crate) fn leading_sign(column: &[f64]) -> f64 {
-    let largest = column.iter().fold(0.0, |largest, x| x.abs().max(largest));
-    column.iter().find(|x| x.abs() >= 0.999 * largest).map_or(1.0, |x| x.signum())
 }

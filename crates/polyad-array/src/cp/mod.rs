@@ -13,12 +13,12 @@ use polyad_linalg::{Mat, MatMut, MatRef, cosines, hadamard};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-pub use self::align::Alignment;
+pub use self::align::{Alignment, best_partners};
 pub use self::cancellation::{CancellingGroup, cancelling_groups};
-pub use self::canonical::Freedom;
 use self::halves::Halves;
 pub use self::mttkrp::Mttkrp;
-use crate::{Array, ArrayError, ArrayView, Level, Matrix, Mode, Order, cell_count};
+use crate::loadings::check_loadings;
+use crate::{Array, ArrayError, ArrayView, Matrix, Mode, Order, cell_count};
 
 /// A loading matrix per mode, each with a column per component:
 ///
@@ -242,13 +242,6 @@ impl CpModel {
         let blocks = data.values().par_chunks(block).enumerate().with_min_len(4);
         Ok(blocks.map_init(Vec::new, block_loss).collect::<Vec<_>>().iter().sum())
     }
-}
-
-/// Checks that each level's loadings are all finite or all missing.
-pub(crate) fn check_loadings(mode: Mode, factor: MatRef<'_, f64>) -> Result<(), ArrayError> {
-    let broken =
-        factor.row_iter().position(|row| !row.is_all_finite() && !row.iter().all(|x| x.is_nan()));
-    broken.map_or(Ok(()), |level| Err(ArrayError::LoadingNotFinite(Level::new(mode, level))))
 }
 
 impl From<CpModel> for Vec<Matrix> {

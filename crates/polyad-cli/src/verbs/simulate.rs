@@ -25,6 +25,10 @@ enum Kind {
     /// Samples x emission x excitation of fluorophores
     #[value(alias = "eem")]
     Fluorescence,
+    /// A random core and orthogonal loadings
+    Tucker,
+    /// Time x samples x channels, with peaks that drift together
+    Parafac2,
 }
 
 /// Make example data, with the true loadings beside them
@@ -34,13 +38,13 @@ pub(crate) struct Simulate {
     /// What the data are made of
     #[arg(default_value = "fluorescence", ignore_case = true)]
     kind: Kind,
-    /// The number of components
-    #[arg(long, value_name = "R", default_value_t = 3)]
-    rank: usize,
-    /// The length of each mode [default: 30,20,10; fluorescence 12,141,41]
+    /// The number of components; for tucker, one per mode
+    #[arg(long, value_name = "R", value_delimiter = ',', default_value = "3")]
+    rank: Vec<usize>,
+    /// The length of each mode [default: 30,20,10; fluorescence 12,141,41; parafac2 60,12,30]
     #[arg(long, value_name = "I,J,K", value_delimiter = ',')]
     shape: Vec<usize>,
-    /// The size of the noise over that of the signal [default: 0.1; fluorescence 0.03]
+    /// The size of the noise over that of the signal [default: 0.1; fluorescence 0.03; parafac2 0.05]
     #[arg(long, value_name = "SHARE")]
     noise: Option<f64>,
     /// The share of cells that are missing at random
@@ -65,43 +69,53 @@ pub(crate) struct Simulate {
 
 impl Simulate {
     fn recipe(&self) -> Result<Simulation, Failure> {
-        let Self { rank, congruence, cut_scatter, missing, seed, .. } = *self;
-        let (source, usual) = match self.kind {
-            Kind::Cp if !cut_scatter => {
-                (Source::Cp { congruence }, Simulation::cp(&[30, 20, 10], rank))
+        let Self { kind, congruence, cut_scatter, missing, seed, .. } = *self;
+        if (congruence.is_some() && kind != Kind::Cp) || (cut_scatter && kind != Kind::Fluorescence)
+        {
+            return Err(Failure::WrongCall(
+                "--congruence is for cp, and --cut-scatter for fluorescence".to_owned(),
+            ));
+        }
+        let shape = |usual: &[usize]| {
+            if self.shape.is_empty() { usual.to_vec() } else { self.shape.clone() }
+        };
+        let plain = shape(&[30, 20, 10]);
+        let usual = match (kind, &self.rank[..]) {
+            (Kind::Tucker, &[rank]) => Simulation::tucker(&plain, &vec![rank; plain.len()]),
+            (Kind::Tucker, ranks) => Simulation::tucker(&plain, ranks),
+            (Kind::Cp, &[rank]) => {
+                Simulation { source: Source::Cp { congruence }, ..Simulation::cp(&plain, rank) }
             }
-            Kind::Fluorescence if congruence.is_none() => {
-                (Source::Fluorescence { cut_scatter }, Simulation::fluorescence(12, rank))
+            (Kind::Parafac2, &[rank]) => Simulation::parafac2(&shape(&[60, 12, 30]), rank),
+            (Kind::Fluorescence, &[rank]) => {
+                let usual = Simulation::fluorescence(12, rank);
+                Simulation {
+                    source: Source::Fluorescence { cut_scatter },
+                    shape: shape(&usual.shape),
+                    ..usual
+                }
             }
             _ => {
                 return Err(Failure::WrongCall(
-                    "--congruence is for cp, and --cut-scatter for fluorescence".to_owned(),
+                    "these data take one number as their rank".to_owned(),
                 ));
             }
         };
-        let shape = if self.shape.is_empty() { usual.shape } else { self.shape.clone() };
-        Ok(Simulation {
-            source,
-            shape,
-            rank,
-            noise: self.noise.unwrap_or(usual.noise),
-            missing,
-            seed,
-        })
+        Ok(Simulation { noise: self.noise.unwrap_or(usual.noise), missing, seed, ..usual })
     }
 
     pub(crate) fn run(self, console: &Console) -> Result<Answer, Failure> {
         let (recipe, mut folder) = (self.recipe()?, claim_folder(&self.out, self.force)?);
         let simulated = recipe.run()?;
         let (array, axes) = (simulated.data.array(), simulated.data.axes());
-        let signal = simulated.truth.to_array()?;
+        let (signal, truth) = (simulated.truth.to_array()?, simulated.truth.tables(axes)?);
         console.write_files(|| {
             folder.add_array("data.npy", array, axes)?;
             if array.values().len() <= LARGEST_CSV {
                 folder.add_array("data.csv", array, axes)?;
             }
             folder.add_array("signal.npy", &signal, axes)?;
-            folder.add_tables(&simulated.truth.tables(axes))?;
+            folder.add_tables(&truth)?;
             folder.commit(&recipe)
         })?;
         let shape = shape_with_names(array.shape(), axes);

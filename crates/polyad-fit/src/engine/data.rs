@@ -4,10 +4,10 @@ use std::ops::Range;
 
 use polyad_array::{Array, ArrayError, ArrayView, Level, Mode};
 use polyad_linalg::kernel::{dot, sum_of_squares};
-use polyad_search::Observation;
 
 use super::Patterns;
 use crate::FitError;
+use crate::constraint::Rules;
 
 /// With a sum of squares in this range, no product in a fit overflows or underflows.
 const SAFE_TOTAL: Range<f64> = 1e-40..1e40;
@@ -38,19 +38,29 @@ pub(crate) struct Uneven {
 }
 
 impl<'a> Data<'a> {
+    /// A loss below this share of the total is rounding error.
+    pub(crate) const EXACT: f64 = 1e-22;
+
+    /// Wraps a complete array that a fit has computed itself, and whose loss it does not need.
+    pub(crate) fn intermediate(cells: ArrayView<'a>) -> Self {
+        let (unit, weight_unit) = (1.0, 1.0);
+        Self {
+            cells,
+            weights: None,
+            uneven: None,
+            unobserved: Vec::new(),
+            total: 0.0,
+            unit,
+            weight_unit,
+        }
+    }
+
     pub(crate) fn new(
         array: &'a ArrayView<'_>,
         weights: Option<&ArrayView<'_>>,
     ) -> Result<Self, FitError> {
-        let mut data = Self {
-            cells: array.view(),
-            weights: None,
-            uneven: None,
-            unobserved: Vec::new(),
-            total: sum_of_squares(array.values()),
-            unit: 1.0,
-            weight_unit: 1.0,
-        };
+        let mut data =
+            Self { total: sum_of_squares(array.values()), ..Self::intermediate(array.view()) };
         if let Some(weights) = weights {
             data.adopt_weights(weights)?;
         }
@@ -127,29 +137,39 @@ impl<'a> Data<'a> {
         loss * self.unit * self.weight_unit * self.unit
     }
 
-    /// Returns the difference below which losses from the expanded square cannot be told apart.
-    pub(crate) fn resolution(&self) -> f64 {
-        1e-12 * self.total
+    pub(crate) fn is_exact_fit(&self, loss: f64) -> bool {
+        loss <= Self::EXACT * self.total
     }
 
-    /// Reports a loss that was computed as `total - 2⟨x, x̂⟩ + ‖x̂‖²`. `size` is the sum of squares of the
-    /// model's parts over that of the data. Near an exact fit the expansion cancels to noise, and the loss
-    /// is taken from `residuals` if they are to be had.
-    pub(crate) fn observe(
-        &self,
-        expanded: f64,
-        size: f64,
-        residuals: Option<impl FnOnce() -> Result<f64, ArrayError>>,
-    ) -> Result<Observation, FitError> {
-        let parts = self.total * size.max(1.0);
-        let (loss, noise) = match residuals {
-            Some(residuals) if expanded < 1e-6 * parts => {
-                let loss = residuals()?;
-                (loss, 1e-15 * (loss * parts).sqrt() + 1e-27 * parts)
+    /// Returns the levels whose loadings neither the data nor the rules determine.
+    pub(crate) fn undetermined(&self, rules: &[Rules]) -> Vec<Level> {
+        self.unobserved
+            .iter()
+            .filter(|level| !rules[level.mode.index()].fills_gaps())
+            .cloned()
+            .collect()
+    }
+
+    /// Checks that fixed loadings are missing only at levels without an observed cell.
+    pub(crate) fn check_fixed(&self, rules: &[Rules]) -> Result<(), FitError> {
+        for (mode, rules) in Mode::all(rules.len()).zip(rules) {
+            let rows = rules.fixed.iter().flat_map(|fixed| fixed.row_iter().enumerate());
+            let mut missing =
+                rows.filter(|(_, row)| row[0].is_nan()).map(|(i, _)| Level::new(mode, i));
+            if let Some(level) = missing.find(|level| !self.unobserved.contains(level)) {
+                return Err(ArrayError::LoadingNotFinite(level).into());
             }
-            _ if expanded.is_nan() => (f64::INFINITY, 0.0),
-            _ => (expanded.max(0.0), 1e-15 * parts),
-        };
-        Ok(Observation { loss, noise, growth: size })
+        }
+        Ok(())
+    }
+
+    /// Moves `fitted`, which is laid out like the cells, towards each cell by its weight. Fitting the
+    /// result with equal weights lowers the weighted loss (Kiers 1997).
+    pub(crate) fn complete(&self, fitted: &mut [f64]) {
+        let weights =
+            self.weights.iter().flat_map(Array::values).copied().chain(std::iter::repeat(1.0));
+        for ((fitted, x), weight) in fitted.iter_mut().zip(self.cells.values()).zip(weights) {
+            *fitted += if x.is_nan() { 0.0 } else { weight * (x - *fitted) };
+        }
     }
 }

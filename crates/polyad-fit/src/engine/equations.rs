@@ -1,7 +1,7 @@
 //! The least-squares problem of one mode, with the others held.
 
-use polyad_linalg::kernel::{dot, multiply_add};
-use polyad_linalg::{MatMut, MatRef};
+use polyad_linalg::kernel::{add_scaled, dot, multiply_add, scale};
+use polyad_linalg::{Mat, MatMut, MatRef, gram, vectorize};
 
 /// A weight that no sum notices, but whose square does not underflow.
 const FEATHER: f64 = 1e-100;
@@ -23,13 +23,16 @@ pub(crate) struct NormalEquations<'a> {
     pub(crate) grams: Vec<f64>,
     /// The pattern of each level, unless there is only one.
     pub(crate) patterns: Option<&'a [usize]>,
+    /// For a smooth mode, the matrix `P` of the further term `tr(AᵀDᵀD A P)`, where `D` takes second
+    /// differences. [`slope`](Self::slope) and [`descent`](Self::descent) leave that term out.
+    pub(crate) roughness: Option<Vec<f64>>,
 }
 
 impl<'a> NormalEquations<'a> {
     pub(crate) fn zeros(levels: usize, rank: usize, patterns: Option<&'a [usize]>) -> Self {
         let count = patterns.and_then(|of_level| of_level.iter().max()).map_or(1, |last| last + 1);
         let (rhs, grams) = (vec![0.0; levels * rank], vec![0.0; count * rank * rank]);
-        Self { levels, rank, rhs, grams, patterns }
+        Self { levels, rank, rhs, grams, patterns, roughness: None }
     }
 
     pub(crate) fn gram_values(&self, level: usize) -> &[f64] {
@@ -74,7 +77,39 @@ impl<'a> NormalEquations<'a> {
     pub(crate) fn explained(&self, loadings: &[f64]) -> f64 {
         let mut descent = vec![0.0; loadings.len()];
         self.descent(loadings, &mut descent);
-        dot(loadings, &self.rhs) + dot(loadings, &descent)
+        let penalty = self.roughness.as_ref().map_or(0.0, |metric| {
+            let own = roughness_of(
+                MatRef::from_column_major_slice(loadings, self.levels, self.rank),
+                1.0,
+            );
+            dot(&vectorize(own.as_ref()), metric)
+        });
+        dot(loadings, &self.rhs) + dot(loadings, &descent) - penalty
+    }
+
+    /// Sets the Gram matrices from a column per pair `s ≤ r` and a row per pattern.
+    pub(crate) fn unpack_grams(&mut self, packed: &[f64]) {
+        let (rank, count) = (self.rank, self.all_grams().len());
+        let pairs = (0..rank).flat_map(|r| (0..=r).map(move |s| (r, s)));
+        for ((r, s), column) in pairs.zip(packed.chunks_exact(count)) {
+            for (gram, &value) in self.grams.chunks_exact_mut(rank * rank).zip(column) {
+                (gram[r * rank + s], gram[s * rank + r]) = (value, value);
+            }
+        }
+    }
+
+    /// Adds `scale * gram` to every row's Gram matrix.
+    pub(crate) fn add_to_grams(&mut self, scale: f64, gram: &[f64]) {
+        self.grams.chunks_exact_mut(gram.len()).for_each(|own| add_scaled(own, scale, gram));
+    }
+
+    /// Shortens the step from `loadings` to the free minimum to `1 / (1 + damping)` of its length.
+    pub(crate) fn damp(&mut self, loadings: &[f64], damping: f64) {
+        let mut descent = vec![0.0; loadings.len()];
+        self.descent(loadings, &mut descent);
+        scale(&mut self.grams, 1.0 + damping);
+        scale(&mut self.rhs, 1.0 + damping);
+        add_scaled(&mut self.rhs, -damping, &descent);
     }
 
     /// Returns each component's own weighted sum of squares.
@@ -98,4 +133,12 @@ impl<'a> NormalEquations<'a> {
             }
         }
     }
+}
+
+/// Returns `strength` times the Gram matrix of the second differences of the columns.
+pub(crate) fn roughness_of(loadings: MatRef<'_, f64>, strength: f64) -> Mat<f64> {
+    let second =
+        |i: usize, r: usize| loadings[(i, r)] - 2.0 * loadings[(i + 1, r)] + loadings[(i + 2, r)];
+    let rows = loadings.nrows().saturating_sub(2);
+    gram(Mat::from_fn(rows, loadings.ncols(), |i, r| strength.sqrt() * second(i, r)).as_ref())
 }

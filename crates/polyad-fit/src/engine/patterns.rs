@@ -46,6 +46,20 @@ impl Patterns {
         (self.distinct.shape()[mode.index()] > 1).then(|| self.of_level[mode.index()].as_slice())
     }
 
+    /// Adds up the slabs of `array` along `mode` that have the same pattern.
+    pub(crate) fn pool(&self, array: &Array, mode: Mode) -> Result<Array, FitError> {
+        let (lanes, count) = (array.lanes(mode)?, self.distinct.shape()[mode.index()]);
+        let mut pooled = array.zeros_with(mode, count)?;
+        let sums = pooled.values_mut().chunks_exact_mut(count * lanes.inner);
+        for (sums, block) in sums.zip(array.values().chunks_exact(lanes.block())) {
+            for (run, pattern) in block.chunks_exact(lanes.inner).zip(&self.of_level[mode.index()])
+            {
+                sums[pattern * lanes.inner..].iter_mut().zip(run).for_each(|(sum, x)| *sum += x);
+            }
+        }
+        Ok(pooled)
+    }
+
     /// Returns the levels of `mode` whose weights are all zero.
     pub(crate) fn unobserved(&self, mode: Mode) -> Result<Vec<Level>, FitError> {
         let (values, lanes) = (self.distinct.values(), self.distinct.lanes(mode)?);

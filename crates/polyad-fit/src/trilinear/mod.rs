@@ -1,5 +1,10 @@
 //! Models that are sums of outer products.
 
-mod cp;
+pub(crate) mod cp;
+mod indscal;
+mod parafac2;
 
 pub use cp::Cp;
+pub(crate) use cp::CpProblem;
+pub use indscal::{Indscal, IndscalRoute, require_symmetry, symmetric_modes};
+pub use parafac2::Parafac2;

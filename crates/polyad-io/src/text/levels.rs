@@ -2,7 +2,9 @@
 
 use std::collections::HashMap;
 
-use super::number::parse_loosely;
+use polyad_array::label_key;
+
+use super::number::{DecimalMark, is_missing, parse_loosely, parse_with};
 use super::write::unguard;
 
 /// Each distinct spelling in a column, and which one each row has.
@@ -25,13 +27,11 @@ impl Levels<'_> {
         self.of_spelling[self.spelling_of_row[row] as usize]
     }
 
-    /// Returns whether each level here goes with one level of `other`, which has several.
-    pub(super) fn determines(&self, other: &Self) -> bool {
-        let mut partner = vec![None; self.labels.len()];
-        let mut rows =
-            (0..self.spelling_of_row.len()).map(|row| (self.of_row(row), other.of_row(row)));
-        other.labels.len() > 1
-            && rows.all(|(mine, theirs)| *partner[mine].get_or_insert(theirs) == theirs)
+    /// Returns whether a spelling stands in one row alone although others repeat, as a slip of the pen does.
+    pub(super) fn has_stray(&self) -> bool {
+        let mut counts = vec![0_usize; self.labels.len()];
+        (0..self.spelling_of_row.len()).for_each(|row| counts[self.of_row(row)] += 1);
+        counts.contains(&1) && counts.iter().any(|&count| count > 1)
     }
 }
 
@@ -51,9 +51,11 @@ impl Labels {
 
     /// Orders numbers by size and other labels as they appear. With `merge`, spellings of one number, or
     /// of one word in different letter case, are one level.
-    pub(super) fn levels(&self, merge: bool) -> Levels<'_> {
-        let numbers: Option<Vec<f64>> =
-            self.spellings.iter().map(|label| parse_loosely(label)).collect();
+    pub(super) fn levels(&self, merge: bool, mark: DecimalMark) -> Levels<'_> {
+        let number = |label: &String| {
+            label.parse().ok().or_else(|| parse_with(label, mark)).or_else(|| parse_loosely(label))
+        };
+        let numbers: Option<Vec<f64>> = self.spellings.iter().map(number).collect();
         let mut order: Vec<_> = (0..self.spellings.len()).collect();
         if let Some(numbers) = &numbers {
             order.sort_by(|&a, &b| numbers[a].total_cmp(&numbers[b]));
@@ -63,24 +65,39 @@ impl Labels {
             of_spelling: vec![0; order.len()],
             spelling_of_row: &self.of_row,
         };
-        let mut by_meaning = HashMap::new();
+        let mut by_key = HashMap::new();
         for index in order {
             let spelling = &self.spellings[index];
-            let meaning = match &numbers {
-                _ if !merge => spelling.clone(),
-                Some(numbers) => numbers[index].to_string(),
-                None => spelling.to_lowercase(),
-            };
-            levels.of_spelling[index] = *by_meaning.entry(meaning).or_insert_with(|| {
-                let decimal_comma = numbers.is_some() && !spelling.contains('.');
-                levels.labels.push(if decimal_comma {
-                    spelling.replace(',', ".")
-                } else {
-                    unguard(spelling).to_owned()
-                });
+            let local = numbers.as_ref().filter(|_| spelling.parse::<f64>().is_err());
+            let label = local
+                .map_or_else(|| unguard(spelling).to_owned(), |numbers| numbers[index].to_string());
+            let key = if merge { label_key(&label) } else { spelling.clone() };
+            levels.of_spelling[index] = *by_key.entry(key).or_insert_with(|| {
+                levels.labels.push(label);
                 levels.labels.len() - 1
             });
         }
         levels
+    }
+
+    /// Returns a row whose label is no level: a missing one among numbers, or that of a final summary.
+    pub(super) fn intruder(&self) -> Option<(usize, &str)> {
+        let is_summary = |label: &str| {
+            ["total", "totals", "grand total", "sum", "mean", "average"]
+                .contains(&label_key(label).as_str())
+        };
+        let last = *self.of_row.last()?;
+        let alone =
+            self.of_row.iter().position(|&code| code == last) == Some(self.of_row.len() - 1);
+        let summary =
+            (alone && is_summary(&self.spellings[last as usize])).then_some(last as usize);
+        let mut words =
+            self.spellings.iter().enumerate().filter(|(_, label)| parse_loosely(label).is_none());
+        let only_word = words.next().filter(|_| words.next().is_none() && self.spellings.len() > 1);
+        let missing = only_word
+            .filter(|(_, label)| is_missing(label) && label_key(label) != "none")
+            .map(|(code, _)| code);
+        let code = summary.or(missing)?;
+        Some((self.of_row.iter().position(|&own| own as usize == code)?, &self.spellings[code]))
     }
 }

@@ -1,5 +1,7 @@
 //! Long tables: a row per cell, with a column per mode and one of values.
 
+use std::collections::HashSet;
+
 use polyad_array::{Array, Axis, Labelled, Mode, Order, Shape};
 
 use super::levels::{Labels, Levels};
@@ -12,7 +14,7 @@ use crate::{Dataset, Problem, ReadOptions};
 const SPARSEST: f64 = 1e-3;
 
 const ADVICE: &str = "A long table has a row per cell, a column per mode and a column of values; \
-                      name them with the `columns` and `value` options";
+                      name them with the `columns` and `value` options, or set `matrix` for a plain matrix";
 
 pub(crate) fn read_long(text: &str, options: &ReadOptions) -> Result<Dataset, Problem> {
     let sheet = Sheet::find(text, options.separator)?;
@@ -28,7 +30,10 @@ pub(crate) fn read_long(text: &str, options: &ReadOptions) -> Result<Dataset, Pr
         }
         let pushed = values.push(row.field(value_column));
         pushed.map_err(|why| {
-            format!("in {}, which holds the values, {why}", sheet.mention(value_column))
+            format!(
+                "in {}, taken for the values (the `value` option names another), {why}",
+                sheet.mention(value_column)
+            )
         })
     })?;
     let (values, mark) = values.finish(sheet.separator).map_err(Problem::Content)?;
@@ -38,15 +43,32 @@ pub(crate) fn read_long(text: &str, options: &ReadOptions) -> Result<Dataset, Pr
         columns.remove(0);
         labels.remove(0);
     }
-    let arrange = |merge: bool| {
-        let levels: Vec<_> = labels.iter().map(|labels| labels.levels(merge)).collect();
-        if inferred {
-            require_crossed(&sheet, &columns, &levels)?;
+    for (&column, labels) in columns.iter().zip(&labels) {
+        if let Some((row, label)) = labels.intruder() {
+            let message = format!(
+                "{label:?} is no level of {}; mend or remove this row",
+                sheet.mention(column)
+            );
+            return Err(Problem::Line { line: sheet.line_of_row(row)?, message });
         }
-        place(&sheet, &levels, &values).map(|array| (levels, array))
+    }
+    let label_mark = if sheet.separator == b';' { DecimalMark::Comma } else { mark };
+    let levels_with = |merge: bool| {
+        labels.iter().map(|labels| labels.levels(merge, label_mark)).collect::<Vec<_>>()
     };
-    // Spellings that look alike are one level, unless that would put two values in one cell.
-    let (levels, array) = arrange(true).or_else(|_: Problem| arrange(false))?;
+    let mut levels = levels_with(true);
+    if inferred {
+        require_crossed(&sheet, &columns, &levels, values.len())?;
+    }
+    // Spellings that look alike are one level, unless the table uses them side by side throughout.
+    let array = place(&sheet, &levels, &values).or_else(|clash| {
+        levels = levels_with(false);
+        if levels.iter().any(Levels::has_stray) {
+            Err(clash)
+        } else {
+            place(&sheet, &levels, &values)
+        }
+    })?;
 
     let axis = |(&column, levels): (_, Levels<'_>)| Axis {
         name: sheet.name(column).map(|name| unguard(name).to_owned()),
@@ -114,22 +136,32 @@ fn numbers_rows(sheet: &Sheet<'_>, column: usize, labels: &Labels) -> bool {
     distinct && ((unnamed && sheet.header.is_some()) || counts_from(0) || counts_from(1))
 }
 
-/// A column that follows from another describes its levels, and is no mode of its own.
+/// Without a mode, rows would fall on the same cell. A column that can go without that describes the
+/// others, or holds further values.
 fn require_crossed(
     sheet: &Sheet<'_>,
     columns: &[usize],
     levels: &[Levels<'_>],
+    rows: usize,
 ) -> Result<(), Problem> {
-    let all = 0..columns.len();
-    let mut pairs =
-        all.clone().flat_map(|a| all.clone().filter(move |&b| b != a).map(move |b| (a, b)));
-    let Some((a, b)) = pairs.find(|&(a, b)| levels[a].determines(&levels[b])) else {
-        return Ok(());
+    let follows = |&dropped: &usize| {
+        let others =
+            || levels.iter().enumerate().filter(|(n, _)| *n != dropped).map(|(_, levels)| levels);
+        let key = |row: usize| {
+            others().fold(0_u128, |key, l| {
+                key.wrapping_mul(l.labels.len() as u128).wrapping_add(l.of_row(row) as u128)
+            })
+        };
+        let mut seen = HashSet::new();
+        levels[dropped].labels.len() > 1 && (0..rows).all(|row| seen.insert(key(row)))
     };
-    let (first, second) = (sheet.mention(columns[a]), sheet.mention(columns[b]));
-    Err(Problem::Content(format!(
-        "{second} follows from {first}, so they cannot both be modes. {ADVICE}"
-    )))
+    match (0..columns.len()).rfind(follows) {
+        Some(n) => Err(Problem::Content(format!(
+            "{} follows from the other columns, so it is no mode. {ADVICE}",
+            sheet.mention(columns[n])
+        ))),
+        None => Ok(()),
+    }
 }
 
 fn place(sheet: &Sheet<'_>, levels: &[Levels<'_>], values: &[f64]) -> Result<Array, Problem> {

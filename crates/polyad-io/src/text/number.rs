@@ -71,7 +71,7 @@ pub(super) struct Values {
     values: Vec<f64>,
     /// The values that hold their reading with a point, and what they are with a decimal comma.
     undecided: Vec<(usize, f64)>,
-    /// The first undecided value that has a comma.
+    /// The first undecided value.
     first_doubt: Option<String>,
 }
 
@@ -105,9 +105,7 @@ impl Values {
                 ));
             }
             ([Some(with_point), Some(with_comma)], None) => {
-                if field.contains(',') {
-                    self.first_doubt.get_or_insert_with(|| field.to_owned());
-                }
+                self.first_doubt.get_or_insert_with(|| field.to_owned());
                 self.undecided.push((self.values.len(), with_comma));
                 return Ok(with_point);
             }
@@ -120,14 +118,20 @@ impl Values {
 
     /// Returns the values and the decimal mark. Semicolons between fields speak for a decimal comma.
     pub(super) fn finish(mut self, separator: u8) -> Result<(Vec<f64>, DecimalMark), String> {
+        let some_whole =
+            self.values.iter().filter(|x| x.abs() > 0.0).count() > self.undecided.len();
         let mark = match (self.mark, self.first_doubt) {
             (Some(mark), _) => mark,
             (None, None) => DecimalMark::Point,
-            (None, Some(_)) if separator == b';' => DecimalMark::Comma,
+            // Three decimals throughout are a format; beside whole numbers, they may be thousands.
+            (None, Some(field)) if field.contains('.') && (separator != b';' || !some_whole) => {
+                DecimalMark::Point
+            }
+            (None, Some(field)) if field.contains(',') && separator == b';' => DecimalMark::Comma,
             (None, Some(field)) => {
                 return Err(format!(
-                    "the comma in {field:?} may be a decimal mark or group thousands; set the `decimal` \
-                     option to `comma` or `point`"
+                    "the mark in {field:?} may be a decimal mark or group thousands; set the `decimal` option \
+                     to `comma` or `point`"
                 ));
             }
         };

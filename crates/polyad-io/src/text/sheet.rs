@@ -1,5 +1,7 @@
 //! Finding the table in a text: its separator, its header and its first row of data.
 
+use std::ops::Range;
+
 use csv::{ReaderBuilder, StringRecord};
 
 use super::number::{is_missing, parse_loosely};
@@ -91,7 +93,7 @@ pub(super) struct Sheet<'a> {
     text: &'a str,
     pub(super) separator: u8,
     /// The columns that hold anything.
-    pub(super) columns: std::ops::Range<usize>,
+    pub(super) columns: Range<usize>,
     /// The name of each column up to the last, if there is a header.
     pub(super) header: Option<Vec<String>>,
     /// Where the data start.
@@ -118,30 +120,7 @@ impl<'a> Sheet<'a> {
         let columns = first.unwrap_or(0)..regular().map(Row::reach).max().unwrap_or(0);
         let no_table = || Problem::Content("no table of numbers was found in this file".to_owned());
 
-        // Whatever lies above the first complete row with a number is a title, the header, or units.
-        let nearly_full = |row: &Row| row.filled() + 1 >= columns.len();
-        let is_data =
-            |row: &Row| row.reach() == columns.end && nearly_full(row) && row.numbers() > 0;
-        let above = &rows[..rows.iter().position(is_data).ok_or_else(no_table)?];
-        let is_header =
-            |row: &Row| nearly_full(row) && row.numbers() == 0 && row.reach() <= columns.end;
-        let whole = above.iter().position(|row| is_header(row) && row.reach() == columns.end);
-        // R leaves the column of row names without a heading.
-        let short = above.iter().rposition(|row| is_header(row) && row.record.len() + 1 == length);
-        let header = whole.or(short.filter(|_| columns.len() > 2));
-        let first_data = match header {
-            Some(at) => {
-                at + 1
-                    + usize::from(
-                        at + 2 == above.len()
-                            && is_units(&rows[at + 1], &rows[at + 2], columns.start),
-                    )
-            }
-            None => rows
-                .iter()
-                .position(|row| row.record.len() == length && nearly_full(row))
-                .unwrap_or(above.len()),
-        };
+        let (header, first_data) = locate(&rows, &columns, length).ok_or_else(no_table)?;
         let names = |row: &Row| {
             let unnamed = std::iter::repeat_n("", columns.end - row.reach());
             let names = unnamed.chain(row.fields()).take(columns.end);
@@ -222,10 +201,84 @@ impl<'a> Sheet<'a> {
     }
 }
 
-/// A row of units has no number, and lacks a label or has text where the next row has several numbers.
-fn is_units(row: &Row, next: &Row, first_column: usize) -> bool {
-    let mut labels = first_column..next.reach() - 1;
-    row.numbers() == 0 && (next.numbers() > 1 || labels.any(|column| is_missing(row.field(column))))
+/// Returns the places of the header, if there is one, and of the first row of data. Regular rows have
+/// `length` fields.
+fn locate(rows: &[Row], columns: &Range<usize>, length: usize) -> Option<(Option<usize>, usize)> {
+    let nearly_full = |row: &Row| row.filled() + 1 >= columns.len();
+    let complete = |row: &Row| row.reach() == columns.end && nearly_full(row);
+    let numeric = rows.iter().position(|row| complete(row) && row.numbers() > 0)?;
+    // Names are not repeated in the rows below, as labels are.
+    let recurs = |at: usize, column: usize| {
+        rows[at + 1..].iter().any(|row| row.field(column) == rows[at].field(column))
+    };
+    let is_text = |field: &str| !field.is_empty() && parse_loosely(field).is_none();
+    let names = |at: usize| {
+        columns.clone().all(|column| !(is_text(rows[at].field(column)) && recurs(at, column)))
+    };
+
+    let wordy = |&at: &usize| complete(&rows[at]) && names(at);
+    // R leaves the column of row names without a heading.
+    let short = |&at: &usize| {
+        columns.len() > 2
+            && nearly_full(&rows[at])
+            && rows[at].record.len() + 1 == length
+            && names(at)
+    };
+    let last = (0..numeric).rfind(wordy).or_else(|| (0..numeric).rfind(short));
+    if let Some(at) =
+        last.filter(|&at| at > 0 && wordy(&(at - 1)) && looks_like_units(&rows[at], columns))
+    {
+        return Some((Some(at - 1), at + 1));
+    } else if let Some(at) = last {
+        let units = at + 2 == numeric
+            && rows[at + 1].numbers() == 0
+            && names(at + 1)
+            && rows[numeric].numbers() > 1;
+        return Some((Some(at), at + 1 + usize::from(units)));
+    }
+    // A header may hold numbers too: wavelengths under an empty corner, a year, or pandas' 0, 1, 2.
+    let (first, below) = (&rows[numeric], &rows[numeric + 1..]);
+    let over_numbers = |column: usize| {
+        is_text(first.field(column))
+            && !is_missing(first.field(column))
+            && below.iter().all(|row| !is_text(row.field(column)))
+    };
+    let over_labels = |column: usize| {
+        is_text(first.field(column))
+            && below.len() > 2
+            && (numeric + 1..numeric + 3).all(|at| recurs(at, column))
+    };
+    let counts = columns.len() > 2
+        && first
+            .fields()
+            .take(columns.end)
+            .skip(columns.start)
+            .zip(0..)
+            .all(|(field, n)| field == n.to_string());
+    let corner = first.field(columns.start).is_empty()
+        && below.iter().all(|row| !row.field(columns.start).is_empty());
+    let named = names(numeric)
+        && (columns.clone().any(over_numbers)
+            || columns.clone().filter(|&c| over_labels(c)).count() > 1);
+    if !below.is_empty() && (counts || corner || named) {
+        return Some((Some(numeric), numeric + 1));
+    }
+    Some((
+        None,
+        rows.iter()
+            .position(|row| row.record.len() == length && nearly_full(row))
+            .unwrap_or(numeric),
+    ))
+}
+
+/// Units are bracketed, lacking or repeated, where names are not.
+fn looks_like_units(row: &Row, columns: &Range<usize>) -> bool {
+    columns.clone().any(|column| {
+        let field = row.field(column);
+        is_missing(field)
+            || field.starts_with(['(', '['])
+            || (columns.start..column).any(|c| row.field(c) == field)
+    })
 }
 
 /// How well a separator makes a table of the rows. Greater is better, field by field.

@@ -17,6 +17,7 @@ use polyad_linalg::{Mat, MatRef, NormalSolver};
 use polyad_search::{Damped, Trial};
 
 use super::state::{State, hadamard_without};
+use super::tied::{third_of, tie};
 use crate::FitError;
 
 pub(super) struct GaussNewton<'s, 'a> {
@@ -146,9 +147,15 @@ impl Damped for GaussNewton<'_, '_> {
         let predicted_gain = dot(&point, self.descent.parameters());
         add_scaled(&mut point, 1.0, self.current.parameters());
         self.state.move_to(&point);
+        // With symmetric data the step is symmetric too, but for rounding.
+        if let Some(pair @ [_, second]) = self.state.tied {
+            tie(&mut self.state.model, pair);
+            self.state.notice(second);
+        }
         // The loss needs one mode's equations anyway. Solving them keeps the step in a curved valley.
-        self.state.update(Mode::A)?;
-        Ok(Trial { observation: self.state.observe(Mode::A)?, predicted_gain })
+        let solved = self.state.tied.map_or(Mode::A, third_of);
+        self.state.update(solved)?;
+        Ok(Trial { observation: self.state.observe(solved)?, predicted_gain })
     }
 
     fn accept(&mut self) {

@@ -4,15 +4,18 @@ mod gauss_newton;
 mod landscape;
 mod problem;
 mod state;
-mod target;
+mod tied;
+mod weighted;
 
 use polyad_array::{ArrayView, CpModel, Mode};
 use polyad_search::{Search, Stopping};
 
-use self::problem::CpProblem;
+pub(crate) use self::problem::CpProblem;
+pub(crate) use self::state::State;
+pub(crate) use self::tied::{third_of, tie};
 use crate::constraint::Rules;
 use crate::engine::Data;
-use crate::settings::{check_rank, search_setters};
+use crate::settings::{builder_methods, check_modes, check_rank};
 use crate::{Constraint, Fit, FitError};
 
 /// The CP model of an array with three or more modes: `x[i,j,k] ≈ Σᵣ a[i,r] b[j,r] c[k,r]`.
@@ -46,13 +49,6 @@ impl Cp {
         Self { rank, constraints: Vec::new(), search: Search::default(), start: Start::Random }
     }
 
-    /// Adds a constraint on one mode.
-    #[must_use]
-    pub fn constrain(mut self, mode: Mode, constraint: Constraint) -> Self {
-        self.constraints.push((mode, constraint));
-        self
-    }
-
     /// Starts from `model`. It is the only start, unless [`starts`](Self::starts) asks for more.
     #[must_use]
     pub fn warm_start(self, model: CpModel) -> Self {
@@ -67,31 +63,7 @@ impl Cp {
         Self { start: Start::Plain(start), ..self }
     }
 
-    search_setters!();
-
-    /// Fits the model to the observed cells of `array`.
-    ///
-    /// # Errors
-    ///
-    /// If the array has fewer than three modes, an infinite cell, a level without observed cells, or
-    /// nothing but zeros; or if the rank, a constraint, the start or the search does not suit it.
-    pub fn fit(&self, array: &ArrayView<'_>) -> Result<Fit<CpModel>, FitError> {
-        self.fit_with(array, None)
-    }
-
-    /// Minimises `Σ w (x - x̂)²`. A weight of 2 counts a cell twice, and a weight of 0 masks it, whatever it
-    /// holds.
-    ///
-    /// # Errors
-    ///
-    /// As for [`fit`](Self::fit), and if `weights` has another shape or a negative or non-finite cell.
-    pub fn fit_weighted(
-        &self,
-        array: &ArrayView<'_>,
-        weights: &ArrayView<'_>,
-    ) -> Result<Fit<CpModel>, FitError> {
-        self.fit_with(array, Some(weights))
-    }
+    builder_methods!(CpModel);
 
     fn fit_with(
         &self,
@@ -99,22 +71,16 @@ impl Cp {
         weights: Option<&ArrayView<'_>>,
     ) -> Result<Fit<CpModel>, FitError> {
         check_rank(self.rank)?;
-        self.search.check()?;
-        if array.modes() < 3 {
-            let (needed, found) = ("three or more", array.modes());
-            return Err(FitError::ModeCount { model: "CP", needed, found });
-        }
-        let size = |mode: usize| [array.shape()[mode], self.rank];
-        let rules = Rules::per_mode(&self.constraints, array.modes(), size)?;
-        // Entering the pool once spares every later parallel step the wake-up of a thread.
-        rayon::scope(|_| {
-            let data = Data::new(array, weights)?;
-            let problem = CpProblem::new(&data, &rules, self.rank, &self.search)?;
-            problem.report(match &self.start {
-                Start::Random => problem.search_without_surplus()?,
-                Start::Warm(model) => problem.search(Some(&problem.adopt(model)?))?,
-                Start::Plain(model) => problem.alternate(problem.adopt(model)?)?,
-            })
+        check_modes("CP", array.modes(), 3..=Mode::LIMIT)?;
+        let rules = Rules::per_mode(&self.constraints, array.modes(), |mode| {
+            [array.shape()[mode], self.rank]
+        })?;
+        let data = Data::new(array, weights)?;
+        let problem = CpProblem::new(&data, &rules, self.rank, &self.search)?;
+        problem.report(match &self.start {
+            Start::Random => problem.search_without_surplus()?,
+            Start::Warm(model) => problem.search(Some(&problem.adopt(model)?))?,
+            Start::Plain(model) => problem.alternate(problem.adopt(model)?)?,
         })
     }
 }

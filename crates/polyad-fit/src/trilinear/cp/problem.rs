@@ -1,25 +1,27 @@
 //! A CP fit from checked data to a reported result.
 
-use polyad_array::{ArrayError, CpModel, Mode, cancelling_groups};
+use polyad_array::{ArrayError, CpModel, Freedom, Mode, cancelling_groups};
 use polyad_linalg::kernel::{norm, scale};
 use polyad_linalg::{Mat, MatRef, numerical_rank};
 use polyad_search::{Found, Outcome, Run, Search, Termination, alternate};
 
-use super::landscape::{CpLandscape, impose_fixed};
-use super::state::{State, hadamard_without};
-use super::target::Target;
+use super::landscape::CpLandscape;
+use super::state::{State, hadamard_of};
+use super::tied::third_of;
 use crate::constraint::Rules;
-use crate::engine::Data;
+use crate::engine::{Data, Plan, Target};
 use crate::{Fit, FitError, Summary};
 
 pub(crate) struct CpProblem<'a> {
     data: &'a Data<'a>,
-    exact: Target<'a>,
-    rules: &'a [Rules],
-    rank: usize,
-    search: &'a Search,
-    /// The first mode that is not fixed. It carries the units of the data.
-    carrier: Mode,
+    pub(crate) exact: Target<'a>,
+    pub(super) rules: &'a [Rules],
+    pub(super) rank: usize,
+    pub(super) search: &'a Search,
+    /// Two modes of three that have the same loadings. The third then carries the sizes.
+    pub(crate) tied: Option<[Mode; 2]>,
+    /// What the canonical form may do to each mode.
+    pub(crate) freedom: Vec<Freedom>,
 }
 
 impl<'a> CpProblem<'a> {
@@ -29,9 +31,18 @@ impl<'a> CpProblem<'a> {
         rank: usize,
         search: &'a Search,
     ) -> Result<Self, FitError> {
-        let mut moving = Mode::all(rules.len()).filter(|mode| rules[mode.index()].fixed.is_none());
-        let carrier = moving.next().ok_or(FitError::AllFixed)?;
-        Ok(Self { data, exact: Target::exact(data), rules, rank, search, carrier })
+        if rules.iter().all(|rules| rules.fixed.is_some()) {
+            return Err(FitError::AllFixed);
+        }
+        data.check_fixed(rules)?;
+        let freedom = rules.iter().map(Rules::freedom).collect();
+        Ok(Self { data, exact: Target::exact(data), rules, rank, search, tied: None, freedom })
+    }
+
+    /// Returns the mode that carries the sizes of the components.
+    fn carrier(&self) -> Mode {
+        let moving = self.rules.iter().take_while(|rules| rules.fixed.is_some()).count();
+        self.tied.map_or(Mode::new(moving), third_of)
     }
 
     /// Converts a caller's model to the units of the fit.
@@ -51,7 +62,9 @@ impl<'a> CpProblem<'a> {
                 scale(column, if factor.is_normal() { factor } else { 1.0 });
             }
         }
-        impose_fixed(&mut adopted, self.rules)?;
+        for (mode, rules) in model.modes().zip(self.rules) {
+            rules.unit_fixed().map_or(Ok(()), |fixed| adopted.set_factor(mode, fixed.as_ref()))?;
+        }
         Ok(adopted)
     }
 
@@ -62,45 +75,39 @@ impl<'a> CpProblem<'a> {
         Ok(Outcome::new(model, &run).into())
     }
 
-    /// Searches on a core a little wider than the rank. Where refining gains so much that the core may
-    /// have hidden a better optimum, it searches again on a wider one.
     pub(crate) fn search(&self, warm: Option<&CpModel>) -> Result<Found<CpModel>, FitError> {
-        let starts = self.search.starts.or(warm.map(|_| 1));
-        let search = Search { starts, ..self.search.clone() };
-        let run_on = |rough: &Target<'_>| {
-            let (exact, rules, rank) = (&self.exact, self.rules, self.rank);
-            search.run(&CpLandscape { exact, rough, rules, rank, warm, control: &search.control })
-        };
-        if warm.is_some() && starts == Some(1) {
+        let search =
+            Search { starts: self.search.starts.or(warm.map(|_| 1)), ..self.search.clone() };
+        let run_on = |rough: &Target<'_>| search.run(&CpLandscape { problem: self, rough, warm });
+        if warm.is_some() && search.starts == Some(1) {
             return run_on(&self.exact);
         }
-        let width = self.rank + 4;
-        let rough = Target::compressed(self.data, self.rules, width, &search)?;
-        let found = run_on(&rough)?;
-        let at_stake = found.best.loss.min(self.data.total - found.best.loss);
-        let lossy = found.refinement_gain > 2e-2 * at_stake + self.data.resolution();
-        if !lossy || rough.is_exact() || search.control.cancel.is_cancelled() {
-            return Ok(found);
-        }
-        let wider = run_on(&Target::compressed(self.data, self.rules, 3 * width, &search)?)?;
-        Ok(if found.best.loss < wider.best.loss * (1.0 - 1e-5) { found } else { wider })
+        let plan = Plan {
+            rules: self.rules,
+            ranks: vec![Some(self.rank); self.rules.len()],
+            tied: self.tied,
+        };
+        Target::search(self.data, &plan, &search, run_on)
     }
 
     /// An exact fit with components to spare can split and cancel them at will. This returns the fewest
     /// that fit exactly, and leaves the rest empty.
     pub(crate) fn search_without_surplus(&self) -> Result<Found<CpModel>, FitError> {
         let found = self.search(None)?;
-        let exact = found.best.loss <= self.data.resolution();
-        let tied = self.rules.iter().any(|rules| rules.fixed.is_some());
-        if !exact || tied || needs_every_component(&found.best.point)? {
+        let nearly_exact = found.best.loss <= 1e-12 * self.data.total;
+        if !nearly_exact
+            || self.rules.iter().any(Rules::has_places)
+            || needs_every_component(&found.best.point)?
+        {
             return Ok(found);
         }
         for rank in 1..self.rank {
-            let mut fewer = Self::new(self.data, self.rules, rank, self.search)?.search(None)?;
-            let as_good = fewer.best.loss <= found.best.loss + 1e-22 * self.data.total;
+            let smaller =
+                Self { tied: self.tied, ..Self::new(self.data, self.rules, rank, self.search)? };
+            let mut fewer = smaller.search(None)?;
             match fewer.best.termination {
                 Termination::Cancelled => break,
-                Termination::Converged if as_good => {
+                Termination::Converged if self.data.is_exact_fit(fewer.best.loss) => {
                     let padded: Vec<_> = (0..self.rank).map(|r| (r < rank).then_some(r)).collect();
                     fewer.best.point = fewer.best.point.select(&padded)?;
                     return Ok(fewer);
@@ -113,12 +120,13 @@ impl<'a> CpProblem<'a> {
 
     /// Returns the best model in the caller's units and in canonical form, with its summary.
     pub(crate) fn report(&self, found: Found<CpModel>) -> Result<Fit<CpModel>, FitError> {
-        let freedom: Vec<_> = self.rules.iter().map(Rules::freedom).collect();
         let mut model = found.best.point.clone();
         self.fill_unobserved(&mut model, 0.0);
-        model = model.canonical(&freedom)?;
+        model = model.canonical_from(self.carrier(), &self.freedom)?;
         let parts = self.parts(&model)?;
-        let mut summary = Summary::new(self.data, &found, &parts);
+        let mut summary = Summary::new(self.data, self.rules, &found, &parts);
+        let residuals = || model.loss(&self.data.cells, self.data.weights.as_ref());
+        summary.separate_penalty(self.data, self.rules, found.best.loss, residuals)?;
         let weights = model.weights();
         let cosines = model.congruences(&model)?;
         let inner =
@@ -131,13 +139,14 @@ impl<'a> CpProblem<'a> {
         let mut units = vec![self.data.unit; self.rank];
         for (mode, rules) in model.modes().zip(self.rules) {
             if let Some(fixed) = &rules.fixed {
-                model.set_factor(mode, fixed.0.as_ref())?;
-                let lengths = model.columns(mode).map(norm);
+                model.set_factor(mode, fixed.as_ref())?;
+                let known = model.with_missing_as_zero();
+                let lengths = known.columns(mode).map(norm);
                 units.iter_mut().zip(lengths).filter(|(_, l)| *l > 0.0).for_each(|(u, l)| *u /= l);
             }
         }
-        model.columns_mut(self.carrier).zip(units).for_each(|(column, unit)| scale(column, unit));
-        if !model.parameters().iter().all(|x| x.is_finite()) {
+        model.columns_mut(self.carrier()).zip(units).for_each(|(column, unit)| scale(column, unit));
+        if !model.factor(self.carrier()).is_all_finite() {
             return Err(FitError::Overflow);
         }
         self.fill_unobserved(&mut model, f64::NAN);
@@ -145,10 +154,8 @@ impl<'a> CpProblem<'a> {
     }
 
     fn fill_unobserved(&self, model: &mut CpModel, value: f64) {
-        for level in &self.data.unobserved {
-            if self.rules[level.mode.index()].fixed.is_none() {
-                model.factor_mut(level.mode).row_mut(level.index).fill(value);
-            }
+        for level in self.data.undetermined(self.rules) {
+            model.factor_mut(level.mode).row_mut(level.index).fill(value);
         }
     }
 
@@ -157,7 +164,8 @@ impl<'a> CpProblem<'a> {
         if self.data.uneven.is_none() {
             return Ok(model.weights().iter().map(|weight| weight * weight).collect());
         }
-        let mut state = State::new(&self.exact, self.rules, model.clone())?;
+        let unpenalised = vec![Rules::default(); self.rules.len()];
+        let mut state = State::new(&self.exact, &unpenalised, model.clone())?;
         state.form(Mode::A)?;
         Ok(state.equations[0].parts(state.loadings(Mode::A)))
     }
@@ -167,9 +175,8 @@ impl<'a> CpProblem<'a> {
 fn needs_every_component(model: &CpModel) -> Result<bool, FitError> {
     let rank = model.rank();
     let grams: Vec<_> = model.modes().map(|mode| polyad_linalg::gram(model.factor(mode))).collect();
-    let mut others = vec![0.0; rank * rank];
     for mode in model.modes() {
-        hadamard_without(&grams, &[mode], &mut others);
+        let others = hadamard_of(&grams, &[mode]);
         let others = MatRef::from_column_major_slice(&others, rank, rank);
         if numerical_rank(others)? == rank && numerical_rank(grams[mode.index()].as_ref())? == rank
         {

@@ -1,25 +1,29 @@
 //! A CP model on its way downhill, with the products that its normal equations are made of.
 
-use polyad_array::{CpModel, Mode, Mttkrp, cancelling_groups};
-use polyad_linalg::kernel::{add_scaled, dot, multiply, scale};
-use polyad_linalg::{Mat, MatMut, MatRef, NormalSolver};
+use polyad_array::{ArrayError, CpModel, Mode, Mttkrp, cancelling_groups};
+use polyad_linalg::kernel::{dot, multiply, scale};
+use polyad_linalg::{Mat, MatMut, MatRef, NormalSolver, vectorize};
 use polyad_search::{Alternating, Observation};
 
-use super::target::{Basis, Target};
+use super::weighted::WeightedGrams;
 use crate::FitError;
 use crate::constraint::Rules;
-use crate::engine::{NormalEquations, Patterns, update};
+use crate::engine::{Basis, NormalEquations, Target, roughness_of, update};
 
-pub(super) struct State<'a> {
-    pub(super) target: &'a Target<'a>,
-    pub(super) rules: &'a [Rules],
-    pub(super) model: CpModel,
+pub(crate) struct State<'a> {
+    pub(crate) target: &'a Target<'a>,
+    pub(crate) rules: &'a [Rules],
+    pub(crate) model: CpModel,
     /// Per mode, the Gram matrix of its loadings.
-    pub(super) grams: Vec<Mat<f64>>,
+    pub(crate) grams: Vec<Mat<f64>>,
     /// Per mode, the equations as last formed.
-    pub(super) equations: Vec<NormalEquations<'a>>,
+    pub(crate) equations: Vec<NormalEquations<'a>>,
     /// With uneven weights, this much of the model's whole sum of squares is added to the loss.
-    pub(super) ridge: f64,
+    pub(crate) ridge: f64,
+    /// Two modes that have the same loadings.
+    pub(crate) tied: Option<[Mode; 2]>,
+    /// Per smooth mode, its strength times the Gram matrix of its second differences.
+    roughness: Vec<Option<Vec<f64>>>,
     cells: Mttkrp<'a>,
     /// The model in the coordinates of the target's array, if they are not its own.
     projected: Option<(CpModel, Vec<f64>)>,
@@ -28,7 +32,7 @@ pub(super) struct State<'a> {
 }
 
 impl<'a> State<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         target: &'a Target<'a>,
         rules: &'a [Rules],
         model: CpModel,
@@ -46,6 +50,8 @@ impl<'a> State<'a> {
             grams: vec![Mat::zeros(rank, rank); rules.len()],
             equations: equations.collect(),
             ridge: 0.0,
+            tied: None,
+            roughness: vec![None; rules.len()],
             cells: Mttkrp::new(&target.array),
             projected: projected.map(|model| (model, Vec::new())),
             weights: patterns.map(|patterns| WeightedGrams::new(patterns, rank)).transpose()?,
@@ -56,18 +62,21 @@ impl<'a> State<'a> {
         Ok(state)
     }
 
-    pub(super) fn loadings(&self, mode: Mode) -> &[f64] {
+    pub(crate) fn loadings(&self, mode: Mode) -> &[f64] {
         &self.model.parameters()[self.model.span(mode)]
     }
 
-    pub(super) fn move_to(&mut self, point: &[f64]) {
+    pub(crate) fn move_to(&mut self, point: &[f64]) {
         self.model.parameters_mut().copy_from_slice(point);
         self.model.modes().for_each(|mode| self.notice(mode));
     }
 
     /// Brings the products of one mode up to date with its loadings.
-    fn notice(&mut self, mode: Mode) {
+    pub(crate) fn notice(&mut self, mode: Mode) {
         let factor = self.model.factor(mode);
+        let smoothing = self.rules[mode.index()].smoothing;
+        self.roughness[mode.index()] =
+            smoothing.map(|strength| vectorize(roughness_of(factor, strength).as_ref()));
         multiply(self.grams[mode.index()].as_mut(), factor.transpose(), factor);
         if let Some((projected, _)) = &mut self.projected {
             match &self.target.bases[mode.index()] {
@@ -85,7 +94,7 @@ impl<'a> State<'a> {
     }
 
     /// Forms the normal equations of `mode` at the current loadings of the others.
-    pub(super) fn form(&mut self, mode: Mode) -> Result<(), FitError> {
+    pub(crate) fn form(&mut self, mode: Mode) -> Result<(), FitError> {
         let equations = &mut self.equations[mode.index()];
         let (levels, rank) = (equations.levels, equations.rank);
         match (&mut self.projected, &self.target.bases[mode.index()]) {
@@ -106,18 +115,46 @@ impl<'a> State<'a> {
             Some(weights) => weights.compute(mode, equations)?,
             None => hadamard_without(&self.grams, &[mode], &mut equations.grams),
         }
-        if self.ridge > 0.0 {
-            let mut whole = vec![0.0; rank * rank];
-            hadamard_without(&self.grams, &[mode], &mut whole);
-            let grams = equations.grams.chunks_exact_mut(rank * rank);
-            grams.for_each(|gram| add_scaled(gram, self.ridge, &whole));
-        }
+        self.add_penalties(mode);
         Ok(())
     }
 
+    fn add_penalties(&mut self, mode: Mode) {
+        let equations = &mut self.equations[mode.index()];
+        let without = |skipped: &[Mode]| hadamard_of(&self.grams, skipped);
+        if self.ridge > 0.0 {
+            equations.add_to_grams(self.ridge, &without(&[mode]));
+        }
+        for (other, roughness) in
+            self.model.modes().zip(&self.roughness).filter(|(other, _)| *other != mode)
+        {
+            if let Some(roughness) = roughness {
+                let term: Vec<_> =
+                    without(&[mode, other]).iter().zip(roughness).map(|(g, k)| g * k).collect();
+                equations.add_to_grams(1.0, &term);
+            }
+        }
+        let smoothing = self.rules[mode.index()].smoothing;
+        equations.roughness =
+            smoothing.map(|strength| without(&[mode]).iter().map(|g| strength * g).collect());
+    }
+
+    /// Returns what the smooth modes add to the loss.
+    pub(crate) fn penalty(&self) -> f64 {
+        let of_mode = |(mode, own): (Mode, &Option<Vec<f64>>)| {
+            Some(dot(own.as_ref()?, &hadamard_of(&self.grams, &[mode])))
+        };
+        self.model.modes().zip(&self.roughness).filter_map(of_mode).sum()
+    }
+
     /// Moves one mode to its best loadings, given the others.
-    pub(super) fn update(&mut self, mode: Mode) -> Result<(), FitError> {
+    pub(crate) fn update(&mut self, mode: Mode) -> Result<(), FitError> {
         self.form(mode)?;
+        self.solve(mode)
+    }
+
+    /// Updates one mode from its equations as they stand.
+    pub(crate) fn solve(&mut self, mode: Mode) -> Result<(), FitError> {
         let span = self.model.span(mode);
         let (rules, equations) = (&self.rules[mode.index()], &mut self.equations[mode.index()]);
         update(&mut self.solver, rules, equations, &mut self.model.parameters_mut()[span])?;
@@ -125,27 +162,43 @@ impl<'a> State<'a> {
         Ok(())
     }
 
-    /// Reports the loss, from the equations of `mode`. No other mode may have moved since they were formed.
-    pub(super) fn observe(&self, mode: Mode) -> Result<Observation, FitError> {
-        let (data, rank) = (self.target.data, self.model.rank());
-        let expanded = data.total - self.equations[mode.index()].explained(self.loadings(mode));
-        let mut inner = vec![0.0; rank * rank];
-        hadamard_without(&self.grams, &[], &mut inner);
-        let size = inner.iter().step_by(rank + 1).sum::<f64>() / data.nominal_total();
-        let residuals = || self.model.loss(&data.cells, data.weights.as_ref());
-        let seen = data.observe(expanded, size, self.target.is_exact().then_some(residuals))?;
-        let groups = cancelling_groups(MatRef::from_column_major_slice(&inner, rank, rank));
-        Ok(Observation { growth: groups.iter().map(|g| g.growth).fold(size, f64::max), ..seen })
+    /// Returns by how much the loss is below the data's sum of squares, from the equations of `mode`. No
+    /// other mode may have moved since they were formed.
+    pub(crate) fn explained(&self, mode: Mode) -> f64 {
+        self.equations[mode.index()].explained(self.loadings(mode))
     }
 
-    pub(super) fn moving_modes(&self) -> impl DoubleEndedIterator<Item = Mode> + Clone + use<'a> {
+    /// Reports the loss, under the condition of [`explained`](Self::explained).
+    pub(crate) fn observe(&self, mode: Mode) -> Result<Observation, FitError> {
+        let residuals = || {
+            Ok(self.model.loss(self.target.cells(), self.target.data.weights.as_ref())?
+                + self.penalty())
+        };
+        self.observe_on(self.target, Some(self.explained(mode)), residuals)
+    }
+
+    /// Reports a loss on `target`, with this model's growth.
+    pub(crate) fn observe_on(
+        &self,
+        target: &Target<'_>,
+        explained: Option<f64>,
+        residuals: impl FnOnce() -> Result<f64, ArrayError>,
+    ) -> Result<Observation, FitError> {
+        let (rank, inner) = (self.model.rank(), hadamard_of(&self.grams, &[]));
+        let size = inner.iter().step_by(rank + 1).sum::<f64>() / target.data.nominal_total();
+        let groups = cancelling_groups(MatRef::from_column_major_slice(&inner, rank, rank));
+        let growth = groups.iter().map(|group| group.growth).fold(size, f64::max);
+        Ok(Observation { growth, ..target.observe(explained, size, residuals)? })
+    }
+
+    pub(crate) fn moving_modes(&self) -> impl DoubleEndedIterator<Item = Mode> + Clone + use<'a> {
         let rules = self.rules;
         self.model.modes().filter(move |mode| rules[mode.index()].fixed.is_none())
     }
 
     /// Copies the loadings out with each component's size spread evenly over the moving modes, so that
     /// equal models are equal points.
-    fn write_balanced(&self, point: &mut [f64]) {
+    pub(crate) fn write_balanced(&self, point: &mut [f64]) {
         point.copy_from_slice(self.model.parameters());
         let modes = self.moving_modes();
         for r in 0..self.model.rank() {
@@ -168,6 +221,9 @@ impl Alternating for State<'_> {
 
     fn sweep(&mut self, point: &mut [f64]) -> Result<Observation, FitError> {
         self.move_to(point);
+        if let Some(pair) = self.tied {
+            return self.sweep_tied(pair, point);
+        }
         self.moving_modes().try_for_each(|mode| self.update(mode))?;
         self.write_balanced(point);
         self.observe(self.moving_modes().next_back().ok_or(FitError::AllFixed)?)
@@ -175,7 +231,7 @@ impl Alternating for State<'_> {
 }
 
 /// Writes the elementwise product of the Gram matrices of all modes but the `skipped`.
-pub(super) fn hadamard_without(grams: &[Mat<f64>], skipped: &[Mode], out: &mut [f64]) {
+pub(crate) fn hadamard_without(grams: &[Mat<f64>], skipped: &[Mode], out: &mut [f64]) {
     out.fill(1.0);
     for (_, gram) in Mode::all(grams.len()).zip(grams).filter(|(mode, _)| !skipped.contains(mode)) {
         for (s, column) in out.chunks_exact_mut(gram.nrows()).enumerate() {
@@ -184,54 +240,8 @@ pub(super) fn hadamard_without(grams: &[Mat<f64>], skipped: &[Mode], out: &mut [
     }
 }
 
-/// The Gram matrix of each row under weights. For mode A of three,
-///
-/// ```text
-/// Gᵢ[r,s] = Σⱼₖ w[i,j,k] (b[j,r] b[j,s]) (c[k,r] c[k,s])
-/// ```
-///
-/// which is the contraction that gives the right-hand sides, applied to the weights and to the products
-/// of pairs of columns. Levels with one pattern are summed first.
-struct WeightedGrams<'a> {
-    patterns: &'a Patterns,
-    weights: Mttkrp<'a>,
-    /// A column per pair `s ≤ r`, and a row per pattern.
-    pairs: CpModel,
-    packed: Vec<f64>,
-}
-
-impl<'a> WeightedGrams<'a> {
-    fn new(patterns: &'a Patterns, rank: usize) -> Result<Self, FitError> {
-        let pairs = CpModel::zeros(patterns.distinct.shape(), rank * (rank + 1) / 2)?;
-        Ok(Self { patterns, weights: Mttkrp::new(&patterns.distinct), pairs, packed: Vec::new() })
-    }
-
-    fn notice(&mut self, model: &CpModel, mode: Mode) {
-        let columns = model.columns(mode);
-        let pairs = columns
-            .clone()
-            .enumerate()
-            .flat_map(|(r, first)| columns.clone().take(r + 1).map(move |second| (first, second)));
-        for (sums, (first, second)) in self.pairs.columns_mut(mode).zip(pairs) {
-            let Some(patterns) = self.patterns.of_levels(mode) else {
-                sums[0] = dot(first, second);
-                continue;
-            };
-            sums.fill(0.0);
-            patterns.iter().zip(first).zip(second).for_each(|((&p, a), b)| sums[p] += a * b);
-        }
-    }
-
-    fn compute(&mut self, mode: Mode, equations: &mut NormalEquations<'_>) -> Result<(), FitError> {
-        let (rank, count) = (equations.rank, self.pairs.shape()[mode.index()]);
-        self.packed.resize(count * self.pairs.rank(), 0.0);
-        self.weights.compute(&self.pairs, mode, &mut self.packed)?;
-        let pairs = (0..rank).flat_map(|r| (0..=r).map(move |s| (r, s)));
-        for ((r, s), column) in pairs.zip(self.packed.chunks_exact(count)) {
-            for (gram, &value) in equations.grams.chunks_exact_mut(rank * rank).zip(column) {
-                (gram[r * rank + s], gram[s * rank + r]) = (value, value);
-            }
-        }
-        Ok(())
-    }
+pub(crate) fn hadamard_of(grams: &[Mat<f64>], skipped: &[Mode]) -> Vec<f64> {
+    let mut product = vec![0.0; grams[0].nrows().pow(2)];
+    hadamard_without(grams, skipped, &mut product);
+    product
 }

@@ -1,11 +1,15 @@
-use std::path::{Path, PathBuf};
+mod files;
+mod method;
 
-use clap::{Args, ValueEnum};
-use polyad::analysis::{Method, Modes, Resources, Spec, analyse_weighted};
-use polyad::array::{ArrayError, Matrix};
-use polyad::io::{IoError, ReadOptions};
-use polyad::{Array, Constraint, Labelled, Mode};
+use std::path::PathBuf;
 
+use clap::Args;
+use polyad::analysis::{Modes, Resources, Spec, analyse_weighted};
+use polyad::array::Matrix;
+use polyad::{Constraint, Labelled, Mode};
+
+use self::files::{assignment, read_for_mode, read_weights};
+use self::method::{ModelName, ModelOptions, RankEntry, rank_entry};
 use super::Answer;
 use crate::failure::Failure;
 use crate::input::{Input, claim_folder};
@@ -16,15 +20,11 @@ MODES is `all`, or letters such as `A,C`. Mode A is the first.
 
 Examples:
   polyad fit cp eem.npy --rank 3 --nonneg all --out result
-  polyad fit cp ratings.csv --rank 2 --center A,B --scale C --orthogonal B
-  polyad fit cp new.csv --rank 3 --fixed B=result/B.csv --fixed C=result/C.csv";
-
-#[derive(Clone, Copy, ValueEnum)]
-enum ModelName {
-    /// A sum of outer products (alias: parafac)
-    #[value(alias = "parafac")]
-    Cp,
-}
+  polyad fit cp new.csv --rank 3 --fixed B=result/B.csv --fixed C=result/C.csv
+  polyad fit tucker ratings.csv --rank 3,4,2 --center A,B --scale C --rotate varimax
+  polyad fit pca survey.csv --matrix --rank 4 --center A --rotate varimax
+  polyad fit indscal colours.npy --rank 2 --dissimilarities --nonneg C
+  polyad fit parafac2 runs.npy --rank 3 --shift-mode B --shift-by A --nonneg all";
 
 /// Fit a model to an array
 #[derive(Args)]
@@ -35,9 +35,9 @@ pub(crate) struct Fit {
     model: ModelName,
     #[command(flatten)]
     input: Input,
-    /// The number of components
-    #[arg(long, value_name = "R")]
-    rank: usize,
+    /// The number of components; for tucker, one per mode, such as 4,3,2
+    #[arg(long, value_name = "R", required = true, value_delimiter = ',', value_parser = rank_entry, action = clap::ArgAction::Set)]
+    rank: Vec<RankEntry>,
     /// The folder for the result; without it, nothing is written
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
@@ -47,10 +47,10 @@ pub(crate) struct Fit {
 
     /// Subtract the mean across these modes
     #[arg(long, alias = "centre", value_name = "MODES", help_heading = "Preparing")]
-    center: Option<Modes>,
+    center: Vec<Modes>,
     /// Then scale each level of these modes to sum of squares 1
     #[arg(long, value_name = "MODES", help_heading = "Preparing")]
-    scale: Option<Modes>,
+    scale: Vec<Modes>,
     /// An array of weights for the squared residuals; 0 masks a cell
     #[arg(long, value_name = "FILE", help_heading = "Preparing")]
     weights: Option<PathBuf>,
@@ -73,6 +73,9 @@ pub(crate) struct Fit {
     /// The number of threads [default: all cores]
     #[arg(long, value_name = "N", help_heading = "Search")]
     threads: Option<usize>,
+
+    #[command(flatten)]
+    options: ModelOptions,
 }
 
 #[derive(Args)]
@@ -86,6 +89,15 @@ struct Constraints {
     /// One peak per column in these modes
     #[arg(long, value_name = "MODES")]
     unimodal: Vec<Modes>,
+    /// Penalise roughness along a mode; a strength of 16 smooths over about 2 levels, 256 over 4
+    #[arg(long, value_name = "MODE=STRENGTH", value_parser = assignment::<f64>)]
+    smooth: Vec<(Mode, f64)>,
+    /// Keep a mode's loadings at zero wherever the matrix in a file is zero
+    #[arg(long, value_name = "MODE=FILE", value_parser = assignment::<PathBuf>)]
+    zeros: Vec<(Mode, PathBuf)>,
+    /// Keep a mode's loadings in the span of the columns in a file (CANDELINC)
+    #[arg(long, value_name = "MODE=FILE", value_parser = assignment::<PathBuf>)]
+    subspace: Vec<(Mode, PathBuf)>,
     /// Hold a mode's loadings at those in a file, laid out like A.csv
     #[arg(long, value_name = "MODE=FILE", value_parser = assignment::<PathBuf>)]
     fixed: Vec<(Mode, PathBuf)>,
@@ -102,8 +114,17 @@ impl Constraints {
         for (choices, constraint) in plain {
             list.extend(choices.into_iter().map(|modes| (modes, constraint.clone())));
         }
-        for (mode, path) in self.fixed {
-            list.push((mode.into(), Constraint::Fixed(read_for_mode(&path, mode, data)?)));
+        list.extend(
+            self.smooth
+                .into_iter()
+                .map(|(mode, strength)| (mode.into(), Constraint::Smooth(strength))),
+        );
+        let kinds: [fn(Matrix) -> Constraint; 3] =
+            [Constraint::Zeros, Constraint::Subspace, Constraint::Fixed];
+        for (files, kind) in [self.zeros, self.subspace, self.fixed].into_iter().zip(kinds) {
+            for (mode, path) in files {
+                list.push((mode.into(), kind(read_for_mode(&path, mode, data)?)));
+            }
         }
         Ok(list)
     }
@@ -111,20 +132,29 @@ impl Constraints {
 
 impl Fit {
     pub(crate) fn run(self, console: &Console) -> Result<Answer, Failure> {
-        let folder = self.out.as_deref().map(|out| claim_folder(out, self.force)).transpose()?;
+        let mut folder =
+            self.out.as_deref().map(|out| claim_folder(out, self.force)).transpose()?;
+        if let Some(folder) = &mut folder {
+            self.weights
+                .iter()
+                .chain([&self.input.path])
+                .try_for_each(|input| folder.protect(input))?;
+        }
         let dataset = self.input.read()?;
         let data = &dataset.data;
         if data.axes().iter().any(|axis| axis.labels.is_some()) {
             console.note(&format!("read: {}", dataset.description));
         }
-        let weights = self.weights.as_deref().map(|path| read_weights(path, data)).transpose()?;
+        let weights = self
+            .weights
+            .as_deref()
+            .map(|path| read_weights(path, data, &self.input.companion_options()))
+            .transpose()?;
 
-        let mut spec = Spec::new(match self.model {
-            ModelName::Cp => Method::Cp { rank: self.rank },
-        });
+        let mut spec = Spec::new(self.options.method(self.model, &self.rank, data)?);
         spec.constraints = self.constraints.list(data)?;
         (spec.center, spec.scale) =
-            (self.center.unwrap_or_default(), self.scale.unwrap_or_default());
+            (self.center.into_iter().collect(), self.scale.into_iter().collect());
         (spec.starts, spec.seed) = (self.starts, self.seed);
         (spec.tolerance, spec.max_iterations) = (self.tolerance, self.max_iterations);
 
@@ -141,28 +171,6 @@ impl Fit {
         if let Some(folder) = folder {
             console.write_files(|| polyad::save(&analysis, folder))?;
         }
-        Answer::new(summary::describe(&analysis), &analysis.report)
+        Answer::new(summary::describe(&analysis, data.array().missing_count()), &analysis.report)
     }
-}
-
-fn assignment<T: std::str::FromStr<Err: ToString>>(text: &str) -> Result<(Mode, T), String> {
-    let (mode, value) =
-        text.split_once('=').ok_or("write the mode, an equals sign and the value")?;
-    let mode = mode.parse().map_err(|error: ArrayError| error.to_string())?;
-    Ok((mode, value.parse().map_err(|error: T::Err| error.to_string())?))
-}
-
-/// Reads a matrix with a row per level of `mode`, matched by label where both have labels.
-fn read_for_mode(path: &Path, mode: Mode, data: &Labelled<'_>) -> Result<Matrix, Failure> {
-    let axis = &data.axes()[mode.within(data.axes().len())?];
-    let matrix = polyad::io::read_table(path)?.ordered_like(std::slice::from_ref(axis));
-    Ok(matrix
-        .and_then(|array| array.unfold(Mode::A))
-        .map_err(|error| IoError::new(path, error))?
-        .into())
-}
-
-fn read_weights(path: &Path, data: &Labelled<'_>) -> Result<Array, Failure> {
-    let weights = polyad::io::read(path, &ReadOptions::default())?.data;
-    Ok(weights.ordered_like(data.axes()).map_err(|error| IoError::new(path, error))?)
 }
