@@ -151,11 +151,24 @@ def time_to_answer(name: str, method: Method, data: Array, job: Job) -> Timing:
     return timing
 
 
+def one_parafac2_start(data: Array, job: Job) -> Timing:
+    """No peer fits shifted models. The yardstick is what users run in their place, for 500 iterations."""
+    slabs = [np.ascontiguousarray(slab) for slab in np.moveaxis(data, 1, 0)]
+    began = perf_counter()
+    model = decomposition.parafac2(slabs, job.rank[0], 500, tol=1e-30, random_state=0)
+    seconds = perf_counter() - began
+    loss = float(np.sum(np.square(data - np.stack(parafac2_to_slices(model), 1))))
+    return Timing("TensorLy's PARAFAC2, one start", seconds, max(loss, job.target), True, False)
+
+
 def main() -> None:
     warnings.simplefilter("ignore")
     logging.disable()
     job = Job(**json.loads(sys.argv[1]))
     data = np.load(job.file)
+    if job.model == "shifted-cp":
+        print(json.dumps(asdict(one_parafac2_start(data, job))))
+        return
     for name, method in METHODS[job.model](data, job):
         print(json.dumps(asdict(time_to_answer(name, method, data, job))), flush=True)
 

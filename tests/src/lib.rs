@@ -9,5 +9,6 @@ mod indscal;
 mod parafac2;
 mod pitfalls;
 mod planted;
+mod shifted;
 mod storage;
 mod tucker;

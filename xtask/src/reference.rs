@@ -4,11 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
-use polyad::analysis::{IndscalOptions, Method, Modes, Report, Resources, Spec, analyse};
+use polyad::analysis::{
+    IndscalOptions, Method, Modes, Parameters, Report, Resources, ShiftedFamily, ShiftedOptions,
+    Spec, analyse,
+};
 use polyad::array::Roles;
 use polyad::fit::IndscalRoute;
 use polyad::io::{ReadOptions, read};
-use polyad::{Constraint, Mode};
+use polyad::linalg::cosines;
+use polyad::{Constraint, Mat, Mode};
 use serde::Deserialize;
 
 /// Check that default fits reach or beat the reference fits of real data
@@ -49,6 +53,18 @@ impl Entry {
                 rank: usize::deserialize(&self.rank)?,
                 roles: Roles { varying: Mode::B, slabs: Mode::A },
             },
+            "shifted parafac" => {
+                return Ok(Some(samples_first(
+                    ShiftedFamily::Cp(usize::deserialize(&self.rank)?),
+                    None,
+                )));
+            }
+            "shifted factor" => {
+                return Ok(Some(samples_first(
+                    ShiftedFamily::Sfa(usize::deserialize(&self.rank)?),
+                    None,
+                )));
+            }
             _ => return Ok(None),
         });
         let words: Vec<_> =
@@ -97,7 +113,53 @@ impl Entry {
     }
 }
 
+fn samples_first(family: ShiftedFamily, max_shift: Option<f64>) -> Spec {
+    let mut options = ShiftedOptions::new(family);
+    (options.roles, options.max_shift) = (Roles { varying: Mode::B, slabs: Mode::A }, max_shift);
+    Spec::new(Method::Shifted(options))
+}
+
 impl Reference {
+    /// Fractional shifts must come within 2 % of the best known losses. In the olfaction data, one source's
+    /// shifts must also follow the onsets of sniffing, which were measured apart.
+    fn check_shifted(&self, seed: u64) -> Result<Vec<bool>> {
+        let fits = [
+            ("tea/tea_peak_no_baseline.npy", ShiftedFamily::Cp(1), None, 6443.87),
+            ("tea/tea_peak.npy", ShiftedFamily::Cp(2), None, 10460.0),
+            ("winenmr/winenmr_triplet.npy", ShiftedFamily::Sfa(1), None, 1.04692e14),
+            ("olfaction/olfaction_prepared.npy", ShiftedFamily::Cp(2), Some(16.0), 2119.85),
+        ];
+        let load = |file: &str| {
+            read(&self.data.join(file), &ReadOptions::default()).map(|dataset| dataset.data)
+        };
+        let mut passed = Vec::new();
+        for (file, family, bound, loss) in fits {
+            let mut spec = samples_first(family, bound);
+            spec.seed = seed;
+            let analysis = analyse(&load(file)?, &spec, &Resources::default())?;
+            let (report, excess) = (&analysis.report, analysis.report.fit.loss / loss - 1.0);
+            println!(
+                "{file:38} {:18} {excess:+9.1e}  {}",
+                format!("{} {}", report.model, report.rank),
+                report.fit.termination
+            );
+            passed.push(excess <= 0.02);
+            if let (Parameters::Shifted(model), Some(_)) = (&analysis.model.parameters, bound) {
+                let centred = |x: Mat<f64>| {
+                    Mat::from_fn(x.nrows(), x.ncols(), |i, r| {
+                        x[(i, r)] - x.col(r).sum() / x.nrows() as f64
+                    })
+                };
+                let onsets = centred(load("olfaction/sniff_onsets.npy")?.array().unfold(Mode::A)?);
+                let correlation =
+                    cosines(centred(model.shifts()).as_ref(), onsets.as_ref())?.norm_max();
+                println!("{:38} shifts and sniff onsets correlate by {correlation:.3}", "");
+                passed.push(correlation >= 0.75);
+            }
+        }
+        Ok(passed)
+    }
+
     pub(crate) fn run(self) -> Result<()> {
         let path = self.data.join("reference.json");
         let text =
@@ -127,6 +189,11 @@ impl Reference {
                     );
                 }
             }
+        }
+        for seed in 0..self.seeds {
+            self.check_shifted(seed)?
+                .into_iter()
+                .for_each(|good| *if good { &mut passed } else { &mut failed } += 1);
         }
         println!("reference: {passed} passed, {failed} failed");
         ensure!(failed == 0 && passed > 0, "not every reference fit was reached");

@@ -5,7 +5,9 @@ use std::time::Instant;
 
 use anyhow::Result;
 use clap::Args;
-use polyad::analysis::{Method, Resources, Simulation, Source, Spec, analyse};
+use polyad::analysis::{
+    Method, Resources, ShiftedFamily, ShiftedOptions, Simulation, Source, Spec, analyse,
+};
 use polyad::array::Shape;
 use polyad::linalg::kernel::dot;
 
@@ -15,10 +17,42 @@ pub(crate) struct Scaling {
     /// The seed of the arrays
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
+    /// Fit shifted Parafac to ever more and longer chromatograms instead
+    #[arg(long)]
+    shifted: bool,
 }
 
 impl Scaling {
+    fn run_shifted(self) -> Result<()> {
+        println!(
+            "| time x samples x channels | seconds | µs per point and sample | loss over that of the truth |\n|---|--:|--:|--:|"
+        );
+        for shape in [[200, 50, 8], [2000, 50, 8], [200, 500, 8], [2000, 500, 8]] {
+            let simulated =
+                Simulation { seed: self.seed, ..Simulation::shifted(&shape, 3, 50.0) }.run()?;
+            let spec = Spec::new(Method::Shifted(ShiftedOptions::new(ShiftedFamily::Cp(3))));
+            let report = analyse(&simulated.data, &spec, &Resources::default())?.report;
+            let signal = simulated.truth.to_array()?;
+            let noise: f64 = signal
+                .values()
+                .iter()
+                .zip(simulated.data.array().values())
+                .map(|(s, x)| (x - s).powi(2))
+                .sum();
+            let (seconds, ratio) = (report.seconds.fit, report.fit.loss / noise);
+            println!(
+                "| {} | {seconds:.2} | {:.0} | {ratio:.3} |",
+                Shape::from(&shape[..]),
+                1e6 * seconds / (shape[0] * shape[1]) as f64
+            );
+        }
+        Ok(())
+    }
+
     pub(crate) fn run(self) -> Result<()> {
+        if self.shifted {
+            return self.run_shifted();
+        }
         println!(
             "| array | seconds | ns per cell | passes | peak memory over array |\n|---|--:|--:|--:|--:|"
         );

@@ -2,11 +2,13 @@
 
 use std::time::Instant;
 
-use polyad_array::{ArrayError, ArrayView, Labelled};
+use polyad_array::{Array, ArrayError, ArrayView, Labelled};
 use polyad_fit::{Control, Summary};
 use serde::Serialize;
 
-use crate::{AnalysisError, Model, Preprocessing, Rank, Spec, Verdict};
+use crate::{
+    AnalysisError, Method, Model, Parameters, Preprocessing, Rank, ShiftReport, Spec, Verdict,
+};
 
 /// What an analysis may use, and who watches it. None of it changes the result.
 #[derive(Clone, Debug, Default)]
@@ -60,6 +62,9 @@ pub struct Report {
     /// How well the model fits, and how the search went.
     #[serde(flatten)]
     pub fit: Summary,
+    /// For a shifted model, what the shifts bring.
+    #[serde(flatten)]
+    pub shifted: Option<ShiftReport>,
     /// Whether to believe it.
     pub verdict: Verdict,
     /// How long it took.
@@ -74,6 +79,8 @@ pub struct Analysis {
     pub model: Model,
     /// What is known of it.
     pub report: Report,
+    /// For a shifted model, the prepared data with the shifts taken out.
+    pub aligned: Option<Array>,
 }
 
 /// Preprocesses `data`, fits the model of `spec` and judges the fit.
@@ -102,33 +109,47 @@ pub fn analyse_weighted(
     resources: &Resources,
 ) -> Result<Analysis, AnalysisError> {
     let began = Instant::now();
-    let (array, axes) = (data.array(), data.axes());
-    let fitted = resources.install(|| {
-        let counted = masked(array, weights)?;
-        let (center, scale) = (spec.center.of(array.modes())?, spec.scale.of(array.modes())?);
-        let subjects = spec.method.subjects_to_convert(array.shape())?;
-        let (preprocessing, prepared) =
-            Preprocessing::prepare_from(&counted, subjects, &center, &scale)?;
-        let search = spec.search(&resources.control);
-        Ok((preprocessing, spec.method.fit(&prepared, weights, &spec.constraints, search)?))
-    });
-    let (preprocessing, (parameters, mut fit)) = fitted.map_err(|error| error.labelled(axes))?;
+    let analysis = resources.install(|| run(data, weights, spec, &resources.control, began));
+    analysis.map_err(|error| error.labelled(data.axes()))
+}
+
+fn run(
+    data: &Labelled<'_>,
+    weights: Option<&ArrayView<'_>>,
+    spec: &Spec,
+    control: &Control,
+    began: Instant,
+) -> Result<Analysis, AnalysisError> {
+    let (array, axes) = (masked(data.array(), weights)?, data.axes());
+    let (center, scale) = (spec.center.of(array.modes())?, spec.scale.of(array.modes())?);
+    let subjects = spec.method.subjects_to_convert(&array)?;
+    let (preprocessing, prepared) = Preprocessing::prepare_from(&array, subjects, &center, &scale)?;
+    let (parameters, mut fit) =
+        spec.method.fit(&prepared, weights, &spec.constraints, spec.search(control))?;
     let fit_time = began.elapsed();
 
+    let (mut shifted, mut aligned) = (None, None);
+    if let (Method::Shifted(options), Parameters::Shifted(model)) = (&spec.method, &parameters) {
+        shifted = Some(ShiftReport::new(options, (model, &fit), (&prepared, weights), control)?);
+        aligned = Some(model.aligned(&prepared)?);
+    }
     fit.unobserved_levels.iter_mut().for_each(|level| level.label_from(axes));
     let model = Model { options: spec.clone(), preprocessing, axes: axes.to_vec(), parameters };
-    let verdict = Verdict::new(&model, &fit)?;
-    let verdict_time = began.elapsed() - fit_time;
+    let verdict = Verdict::new(&model, &fit, shifted.as_ref())?;
     let report = Report {
         model: spec.method.name(),
         rank: model.parameters.rank(),
         shape: array.shape().to_vec(),
         converged: fit.converged(),
         fit,
+        shifted,
         verdict,
-        seconds: Seconds { fit: fit_time.as_secs_f64(), verdict: verdict_time.as_secs_f64() },
+        seconds: Seconds {
+            fit: fit_time.as_secs_f64(),
+            verdict: (began.elapsed() - fit_time).as_secs_f64(),
+        },
     };
-    Ok(Analysis { model, report })
+    Ok(Analysis { model, report, aligned })
 }
 
 fn masked<'a>(

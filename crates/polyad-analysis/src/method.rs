@@ -2,12 +2,12 @@
 
 use polyad_array::{Array, ArrayView, Mode, Roles};
 use polyad_fit::{
-    Constraint, Cp, Fit, Indscal, IndscalRoute, Parafac2, Pca, Rotation, Search, Summary, Tucker,
-    symmetric_modes,
+    Constraint, Cp, Fit, Indscal, IndscalRoute, Parafac2, Pca, Rotation, Search, Shifted, Summary,
+    Tucker, symmetric_modes,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{AnalysisError, Modes, Parameters};
+use crate::{AnalysisError, Modes, Parameters, ShiftedFamily, ShiftedOptions};
 
 /// A model with the options that only it has.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -37,6 +37,8 @@ pub enum Method {
         /// Which mode varies, and over which.
         roles: Roles,
     },
+    /// Sources whose profiles shift; see [`Shifted`].
+    Shifted(ShiftedOptions),
 }
 
 /// The options of a Tucker model. A constraint on [`Modes::All`] holds for the reduced modes and, if it is
@@ -87,18 +89,28 @@ impl Method {
             Self::Tucker(_) => "tucker",
             Self::Indscal(_) => "indscal",
             Self::Parafac2 { .. } => "parafac2",
+            Self::Shifted(options) => match options.family {
+                ShiftedFamily::Sfa(_) => "sfa",
+                ShiftedFamily::Cp(_) => "shifted-cp",
+                ShiftedFamily::Tucker(_) => "shifted-tucker",
+                ShiftedFamily::Spatial(_) => "spatial",
+            },
         }
+    }
+
+    pub(crate) fn default_search(&self) -> Search {
+        if let Self::Shifted(_) = self { Shifted::default_search() } else { Search::default() }
     }
 
     /// If the data are dissimilarities, returns the mode of their subjects.
     pub(crate) fn subjects_to_convert(
         &self,
-        shape: &[usize],
+        array: &ArrayView<'_>,
     ) -> Result<Option<Mode>, AnalysisError> {
         let Self::Indscal(IndscalOptions { dissimilarities: true, subjects, .. }) = *self else {
             return Ok(None);
         };
-        let pair = symmetric_modes(shape, subjects)?;
+        let pair = symmetric_modes(array, subjects)?;
         Ok(Mode::all(3).find(|mode| !pair.contains(mode)))
     }
 
@@ -155,6 +167,9 @@ impl Method {
                 ),
                 Parameters::Cp,
             ),
+            Self::Shifted(options) => {
+                wrap(fit!(options.builder(array.modes())?), Parameters::Shifted)
+            }
             Self::Parafac2 { rank, roles } => wrap(
                 fit!(Parafac2::new(*rank).roles(roles.varying, roles.slabs)),
                 Parameters::Parafac2,

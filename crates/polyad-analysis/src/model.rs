@@ -1,11 +1,12 @@
 //! A fitted model of any kind, with what is needed to use it again.
 
+use polyad_array::shift::ShiftedModel;
 use polyad_array::{
     Array, ArrayError, Axis, CpModel, Mat, MatRef, Mode, Parafac2Model, Table, TuckerModel,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{AnalysisError, Preprocessing, Rank, Spec};
+use crate::{AnalysisError, Preprocessing, Rank, Spec, shifted};
 
 /// The numbers of a fitted model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -18,6 +19,8 @@ pub enum Parameters {
     Tucker(TuckerModel),
     /// Profiles per slab, amounts and shared loadings.
     Parafac2(Parafac2Model),
+    /// Long profiles, their shifts, weights and loadings.
+    Shifted(ShiftedModel),
 }
 
 impl Parameters {
@@ -27,6 +30,7 @@ impl Parameters {
             Self::Cp(model) => model.shape().to_vec(),
             Self::Tucker(model) => model.shape(),
             Self::Parafac2(model) => model.shape(),
+            Self::Shifted(model) => model.shape(),
         }
     }
 
@@ -35,6 +39,7 @@ impl Parameters {
         match self {
             Self::Cp(model) => Rank::Components(model.rank()),
             Self::Tucker(model) => Rank::PerMode(model.core().shape().to_vec()),
+            Self::Shifted(model) => shifted::rank(model),
             Self::Parafac2(model) => Rank::Components(model.loadings().ncols()),
         }
     }
@@ -49,6 +54,7 @@ impl Parameters {
             Self::Cp(model) => model.to_array(),
             Self::Tucker(model) => model.to_array(),
             Self::Parafac2(model) => model.to_array(),
+            Self::Shifted(model) => model.to_array(),
         }
     }
 
@@ -69,6 +75,7 @@ impl Parameters {
             Self::Tucker(model) => {
                 model.factors().map(loadings).chain([core_table(model, axes)?]).collect()
             }
+            Self::Shifted(model) => shifted::tables(model, axes)?,
             Self::Parafac2(model) => {
                 let [varying, slabs, shared] = model.roles().modes()?;
                 let mut tables =

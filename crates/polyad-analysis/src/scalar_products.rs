@@ -11,7 +11,7 @@ fn with_slices(
     subjects: Mode,
     convert: impl FnOnce(Vec<Mat<f64>>) -> Vec<Mat<f64>>,
 ) -> Result<Array, AnalysisError> {
-    let [row, column] = symmetric_modes(array.shape(), Some(subjects))?.map(Mode::index);
+    let [row, column] = symmetric_modes(array, Some(subjects))?.map(Mode::index);
     let slice = |k: usize| array.slice(subjects, k)?.unfold(Mode::A);
     let slices =
         convert((0..array.shape()[subjects.index()]).map(slice).collect::<Result<_, _>>()?);
@@ -32,7 +32,7 @@ pub(crate) fn from_dissimilarities(
     array: &ArrayView<'_>,
     subjects: Mode,
 ) -> Result<Array, AnalysisError> {
-    require_symmetry(array, symmetric_modes(array.shape(), Some(subjects))?)?;
+    require_symmetry(array, symmetric_modes(array, Some(subjects))?)?;
     if let Some(offset) = array.values().iter().position(|&d| d < 0.0) {
         return Err(AnalysisError::NegativeDissimilarity(array.cell_at(offset)));
     }

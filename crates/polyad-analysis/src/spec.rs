@@ -138,7 +138,8 @@ impl Spec {
     }
 
     pub(crate) fn search(&self, control: &Control) -> Search {
-        let mut search = Search { starts: self.starts, seed: self.seed, ..Search::default() };
+        let mut search =
+            Search { starts: self.starts, seed: self.seed, ..self.method.default_search() };
         search.control = control.clone();
         search.stopping.relative = self.tolerance.unwrap_or(search.stopping.relative);
         search.stopping.max_iterations =

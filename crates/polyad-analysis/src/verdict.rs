@@ -1,10 +1,11 @@
 //! Whether to believe a fit, in fields and in plain words.
 
-use polyad_array::{CpModel, Mode};
+use polyad_array::shift::Mixing;
+use polyad_array::{CpModel, Mode, TuckerModel, missing_as_zero};
 use polyad_fit::{Summary, Termination};
 use serde::Serialize;
 
-use crate::{AnalysisError, Method, Model, Parameters};
+use crate::{AnalysisError, Method, Model, Parameters, ShiftReport};
 
 /// What kind of point of the loss a solution is.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -24,6 +25,8 @@ pub enum Point {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Unique {
+    /// None do: sufficient conditions hold.
+    Yes,
     /// They do.
     No,
     /// None are evident, which is no proof.
@@ -43,7 +46,11 @@ pub struct Verdict {
 }
 
 impl Verdict {
-    pub(crate) fn new(model: &Model, fit: &Summary) -> Result<Self, AnalysisError> {
+    pub(crate) fn new(
+        model: &Model,
+        fit: &Summary,
+        shifted: Option<&ShiftReport>,
+    ) -> Result<Self, AnalysisError> {
         let point = match fit.termination {
             Termination::Converged => Point::NotAssessed,
             Termination::Diverging => Point::Degenerate,
@@ -54,7 +61,18 @@ impl Verdict {
             model.options.method.spell_out(&model.options.constraints, model.axes.len())?;
         let is_free = |mode: Mode| constrained.iter().all(|(other, _)| *other != mode);
         let rotates = match (&model.options.method, &model.parameters) {
+            (Method::Shifted(options), Parameters::Shifted(fitted)) => {
+                notes.extend(
+                    shifted.into_iter().flat_map(|report| report.notes(fitted, fit, &model.axes)),
+                );
+                let mixes = options.synchronous
+                    && fitted.loadings().next().is_none()
+                    && constrained.is_empty();
+                (mixes && fitted.profiles().rank() > 1)
+                    || fitted.sources().mixing != Mixing::Diagonal
+            }
             (Method::Tucker(options), Parameters::Tucker(fitted)) => {
+                notes.extend(notes_on_core(fitted, fit)?);
                 let free_core = options.core_pattern.is_none() && !options.non_negative_core;
                 free_core
                     && fitted.factors().any(|(mode, factor)| is_free(mode) && factor.ncols() > 1)
@@ -74,8 +92,40 @@ impl Verdict {
             _ => false,
         };
         let ambiguous = rotates || !fit.empty_components.is_empty();
-        Ok(Self { point, unique: if ambiguous { Unique::No } else { Unique::Unknown }, notes })
+        let proven = matches!(&model.options.method, Method::Shifted(options) if options.is_plain_sfa())
+            && shifted.is_some_and(|report| report.conditions.are_met());
+        let unique = if ambiguous {
+            Unique::No
+        } else if proven {
+            Unique::Yes
+        } else {
+            Unique::Unknown
+        };
+        Ok(Self { point, unique, notes })
     }
+}
+
+fn notes_on_core(model: &TuckerModel, fit: &Summary) -> Result<Vec<String>, AnalysisError> {
+    let (mut notes, negligible) = (Vec::new(), 1e-11 * model.core().magnitude()?);
+    for (mode, factor) in model.factors() {
+        let slabs = missing_as_zero(model.core().unfold(mode)?.as_ref());
+        let empty: Vec<_> =
+            (0..factor.ncols()).filter(|&r| slabs.row(r).norm_max() <= negligible).collect();
+        if !empty.is_empty() {
+            notes.push(format!(
+                "{} of mode {mode}: empty, so a lower rank fits as well.",
+                components(&empty)
+            ));
+        }
+    }
+    if fit.overlap_percent < -100.0 {
+        notes.push(
+            "The loadings are nearly dependent and the elements of the core cancel each other; do not interpret \
+             them. Try fewer components, or a non-negative core."
+                .to_owned(),
+        );
+    }
+    Ok(notes)
 }
 
 fn notes_on(fit: &Summary) -> Vec<String> {
@@ -125,9 +175,9 @@ fn notes_on(fit: &Summary) -> Vec<String> {
             equivalence.congruence
         ));
     }
-    if fit.starts.run > 1 && fit.starts.at_best == 1 && !diverging {
+    if fit.starts.run > 1 && fit.starts.at_best <= 1 && !diverging {
         notes.push(
-            "Only one start reached this optimum, so a better one may exist; try more starts."
+            "No two starts agree on this optimum, so a better one may exist; try more starts."
                 .to_owned(),
         );
     }
@@ -135,7 +185,7 @@ fn notes_on(fit: &Summary) -> Vec<String> {
 }
 
 /// Names components, counting from 1: "Component 2", or "Components 1, 2 and 4".
-fn components(indices: &[usize]) -> String {
+pub(crate) fn components(indices: &[usize]) -> String {
     let numbers: Vec<_> = indices.iter().map(|r| (r + 1).to_string()).collect();
     match &numbers[..] {
         [others @ .., last] if !others.is_empty() => {

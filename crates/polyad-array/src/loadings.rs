@@ -58,7 +58,7 @@ pub(crate) fn check_loadings(mode: Mode, factor: MatRef<'_, f64>) -> Result<(), 
 }
 
 /// Returns the sign of the first entry that is about as large as any, so that rounding breaks no tie.
-pub(crate) fn leading_sign(column: &[f64]) -> f64 {
+pub fn leading_sign(column: &[f64]) -> f64 {
     let largest = column.iter().fold(0.0, |largest, x| x.abs().max(largest));
     column.iter().find(|x| x.abs() >= 0.999 * largest).map_or(1.0, |x| x.signum())
 }

@@ -32,7 +32,7 @@ impl Roles {
         let places = varying.within(3)? + slabs.within(3)?;
         if varying == slabs {
             return Err(ArrayError::InvalidSetting(format!(
-                "mode {slabs} cannot both vary and control the variation"
+                "mode {slabs} cannot be both the shift mode and the one to shift by; name another for the latter"
             )));
         }
         Ok([varying, slabs, Mode::new(3 - places)])

@@ -114,7 +114,9 @@ impl TuckerModel {
         let factor = self.factor(mode).ok_or(ArrayError::NoLoadings(mode))?;
         let what = format_args!("the transformation of mode {mode}");
         ArrayError::require_shape(what, &[factor.ncols(); 2], &[by.nrows(), by.ncols()])?;
-        self.replace(mode, product(factor, by)?, inverse(by)?.as_ref())
+        let unusable =
+            |why| ArrayError::InvalidSetting(format!("the transformation of mode {mode}: {why}"));
+        self.replace(mode, product(factor, by)?, inverse(by).map_err(unusable)?.as_ref())
     }
 
     /// Sets new loadings, of which the old ones are `mixing` times.

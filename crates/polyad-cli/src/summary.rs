@@ -1,8 +1,10 @@
 //! A fit in words.
 
 use comfy_table::{CellAlignment, Table, presets};
-use polyad::analysis::{Analysis, Model, Modes, Operation, Parameters, Report, core_label};
+use polyad::Rotation;
+use polyad::analysis::{Analysis, Method, Model, Modes, Operation, Parameters, Report, core_label};
 use polyad::array::{Axis, Shape};
+use polyad::theory::uniqueness::ShiftConditions;
 
 /// The most optima that are listed.
 const OPTIMA_SHOWN: usize = 5;
@@ -34,6 +36,8 @@ pub(crate) fn describe(analysis: &Analysis, missing: usize) -> String {
             },
         ),
     ]);
+    facts.extend(listed("rotation", rotations(&model.options.method)));
+    facts.extend(shift_facts(report));
     facts.extend(fit.penalty.map(|penalty| ("penalty", loss(penalty))));
     facts.extend(fit.equivalence.as_ref().map(|equivalence| {
         let answer = if equivalence.equivalent { "yes" } else { "no" };
@@ -95,6 +99,44 @@ fn preprocessing(model: &Model) -> Vec<String> {
         .iter()
         .map(|step| format!("{} {}", words(step.operation), step.mode));
     converted.into_iter().chain(steps).collect()
+}
+
+fn rotations(method: &Method) -> Vec<String> {
+    let describe = |rotation: &Rotation| match rotation {
+        Rotation::Orthomax { gamma, .. } => {
+            if *gamma == 0.0 { "quartimax" } else { "varimax" }.to_owned()
+        }
+        Rotation::Procrustes { mode, .. } => format!("{mode} towards its target"),
+        _ => "as given".to_owned(),
+    };
+    match method {
+        Method::Pca { rotation, .. } => rotation.iter().map(describe).collect(),
+        Method::Tucker(options) => options.rotations.iter().map(describe).collect(),
+        _ => Vec::new(),
+    }
+}
+
+fn shift_facts(report: &Report) -> Vec<(&'static str, String)> {
+    let (Some(limits), Some(shifted)) = (&report.fit.shifts, &report.shifted) else {
+        return Vec::new();
+    };
+    let mut facts = vec![(
+        "shifts",
+        format!("within {} levels; a positive shift moves a peak to a lower level", limits.bound),
+    )];
+    let compared = shifted.unshifted_explained_percent.zip(shifted.gain_percent);
+    facts.extend(compared.map(|(plain, gain)| {
+        ("unshifted", format!("{plain:.2} % explained, so the shifts gain {gain:.2} points"))
+    }));
+    let ShiftConditions {
+        independent_profiles: a,
+        independent_when_shifted: b,
+        not_cyclic: c,
+        diverse_slabs: d,
+        ..
+    } = shifted.conditions;
+    facts.push(("uniqueness", format!("margins {a:.3} (independent), {b:.3} (when shifted), {c:.3} (not cyclic), {d:.3} (diverse)")));
+    facts
 }
 
 fn constraints(model: &Model) -> Vec<String> {

@@ -147,7 +147,13 @@ fn every_model_is_stored_and_exported_with_its_loss() {
     write("pattern.csv", "1,1,1,1\n2,2,2,1\n2,1,2,1\n".to_owned());
     desk.succeed("simulate cp --shape 9,7 --missing 0.1 --out flat");
     desk.succeed("simulate parafac2 --shape 30,5,8 --rank 2 --out drift");
+    desk.succeed("simulate shifted --shape 30,12,5 --rank 2 --max-shift 2 --out moved");
+    desk.succeed("simulate shifted --shape 30,20 --rank 2 --max-shift 2 --out curves");
     let fits = [
+        "sfa curves/data.csv --rank 2 --whole-shifts",
+        "shifted-cp moved/data.npy --rank 2 --stretch --max-shift 3",
+        "shifted-tucker moved/data.npy --rank 2,all,2",
+        "spatial moved/data.npy --rank 1",
         "pca flat/data.csv --rank 2 --rotate varimax",
         "pca flat/data.npy --rank 3 --target B=flat/B.csv",
         "pca flat/data.npy --rank 2 --nonneg A --smooth B=2",

@@ -56,9 +56,17 @@ impl Pca {
         check_modes("PCA", array.modes(), 2..=2)?;
         let rules = Rules::per_mode(&self.constraints, 2, |mode| [array.shape()[mode], self.rank])?;
         let mixable = rules.iter().all(|rules| rules.freedom() == Freedom::Mix);
-        if self.rotation.is_some() && (!mixable || rules.iter().any(|rules| rules.orthogonal)) {
+        // An orthogonal rotation keeps the rotated mode orthogonal, and not the other.
+        let breaks = |rotation: &Rotation| {
+            !mixable || rules[usize::from(rotation.modes() == [Mode::A])].orthogonal
+        };
+        if self.rotation.as_ref().is_some_and(breaks) {
             return Err(FitError::InvalidSetting(
                 "a rotation would break the constraints".to_owned(),
+            ));
+        } else if let Some(Rotation::Given { .. }) = self.rotation {
+            return Err(FitError::InvalidSetting(
+                "PCA takes orthomax and Procrustes rotations only".to_owned(),
             ));
         }
         let data = Data::new(array, weights)?;
@@ -66,7 +74,7 @@ impl Pca {
         if !mixable {
             return problem.report(problem.search_without_surplus()?);
         }
-        if matches!(self.rotation, Some(Rotation::Procrustes { .. } | Rotation::Given { .. })) {
+        if matches!(self.rotation, Some(Rotation::Procrustes { .. })) {
             problem.freedom.fill(Freedom::ScaleInPlace);
         }
         problem.report(self.principal_axes(&data, &rules)?.try_map(|axes| self.rotated(&axes))?)

@@ -51,7 +51,7 @@ pub enum FitError {
         second: &'static str,
     },
     /// A mode, or its given subspace, has too few dimensions for that many independent columns.
-    #[error("mode {mode} has room for {dimensions} independent components, not {rank}")]
+    #[error("mode {mode} cannot have {rank} independent components: it has room for {dimensions}")]
     TooShort {
         /// The mode.
         mode: Mode,

@@ -11,6 +11,7 @@
 //! | [`Tucker`] | Tucker3, Tucker2, Tucker1, the HOSVD, and cores with zeros |
 //! | [`Indscal`] | CP for symmetric slices |
 //! | [`Parafac2`] | CP with profiles that vary from slab to slab |
+//! | [`Shifted`] | shifted factor analysis, in all its forms |
 //!
 //! ```
 //! use polyad_array::{Array, Mode};
@@ -36,6 +37,7 @@ mod engine;
 mod error;
 mod result;
 mod settings;
+mod shifted;
 mod trilinear;
 mod tucker;
 
@@ -43,7 +45,8 @@ pub use bilinear::Pca;
 pub use constraint::Constraint;
 pub use error::FitError;
 pub use polyad_search::{Cancel, Control, Progress, Search, Stopping, Termination};
-pub use result::{Equivalence, Fit, Optimum, Starts, Summary};
+pub use result::{Equivalence, Fit, Optimum, ShiftLimits, Starts, Summary};
 pub use settings::MAX_RANK;
+pub use shifted::Shifted;
 pub use trilinear::{Cp, Indscal, IndscalRoute, Parafac2, require_symmetry, symmetric_modes};
 pub use tucker::{Rotation, Tucker};

@@ -101,6 +101,21 @@ pub struct Summary {
     /// difference of their cosines from the common ones, weighted by the amounts.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub cross_product_deviation: Option<f64>,
+    /// For a shifted model, the shifts that should not be taken at face value.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shifts: Option<ShiftLimits>,
+}
+
+/// The bound on the shifts, and the shifts in doubt, each as a slab and a source.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct ShiftLimits {
+    /// How many levels a source could shift either way.
+    pub bound: f64,
+    /// The shifts that are on the bound, and may lie beyond it.
+    pub on_bound: Vec<[usize; 2]>,
+    /// The shifts of a source with under 3 % of its usual weight in that slab.
+    pub faint: Vec<[usize; 2]>,
 }
 
 /// Whether CP, fitted to symmetric slices, gave the same loadings in both symmetric modes.
@@ -154,6 +169,7 @@ impl Summary {
             penalty: None,
             equivalence: None,
             cross_product_deviation: None,
+            shifts: None,
         }
     }
 

@@ -69,8 +69,7 @@ macro_rules! builder_methods {
             rayon::scope(|_| self.fit_with(array, weights))
         }
 
-        /// Sets the number of starts. By default there are 10, and up to 50 while rival optima keep
-        /// turning up.
+        /// Sets the number of starts. By default there are more while rival optima keep turning up.
         #[must_use]
         pub fn starts(mut self, starts: usize) -> Self {
             self.search.starts = Some(starts);
@@ -84,7 +83,7 @@ macro_rules! builder_methods {
             self
         }
 
-        /// Sets the share of the loss that an iteration must gain to go on; 1e-10 by default.
+        /// Sets the share of the loss that an iteration must gain to go on.
         #[must_use]
         pub fn tolerance(mut self, tolerance: f64) -> Self {
             self.search.stopping.relative = tolerance;

@@ -36,7 +36,7 @@ pub use products::{
 };
 pub use smooth::{roughness_gradient, smooth_regression};
 pub use subspace::{
-    cholesky, column_space, inverse, leading_vectors, numerical_rank, orthonormal_basis,
-    polar_factor, procrustes,
+    cholesky, column_space, independence, inverse, leading_vectors, numerical_rank,
+    orthonormal_basis, polar_factor, procrustes,
 };
 pub use unimodal::unimodal_regression;

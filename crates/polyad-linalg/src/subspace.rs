@@ -123,6 +123,20 @@ pub fn numerical_rank(a: MatRef<'_, f64>) -> Result<usize, LinalgError> {
     Ok(values.iter().filter(|&&value| value > NEGLIGIBLE * values[0]).count())
 }
 
+/// Returns how far the columns are from dependent: the least singular value once they have unit length.
+///
+/// # Errors
+///
+/// If a value is not finite.
+pub fn independence(a: MatRef<'_, f64>) -> Result<f64, LinalgError> {
+    require_finite(a, SVD)?;
+    if a.nrows() < a.ncols() || a.ncols() == 0 {
+        return Ok(f64::from(a.ncols() == 0));
+    }
+    let values = unit_columns(a).singular_values().map_err(|_| LinalgError::NoConvergence(SVD))?;
+    Ok(values[a.ncols() - 1])
+}
+
 /// Returns the lower triangular `L` with `L Lᵀ = A`, reading the lower triangle of `a`.
 ///
 /// # Errors

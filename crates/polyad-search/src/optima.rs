@@ -4,10 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Outcome, Termination};
 
-/// Settled runs within this share of each other's loss have reached the same optimum.
-const SAME_LOSS: f64 = 1e-5;
-
-/// The same for two diverging runs, which stop at different distances from their common infimum.
+/// Two diverging runs stop at different distances from their common infimum, within this share of it.
 const SAME_INFIMUM: f64 = 1e-3;
 
 /// A place where starts ended.
@@ -43,11 +40,11 @@ impl<P> Basin<P> {
 }
 
 /// Sorts basins by loss and merges those that are the same. Losses within `resolution` are equal.
-pub(crate) fn merge<P>(basins: &mut Vec<Basin<P>>, resolution: f64) {
+pub(crate) fn merge<P>(basins: &mut Vec<Basin<P>>, same_loss: f64, resolution: f64) {
     basins.sort_by(|a, b| a.loss().total_cmp(&b.loss()));
     basins.dedup_by(|worse, better| {
         let diverges = |basin: &Basin<P>| basin.outcome.termination == Termination::Diverging;
-        let share = if diverges(worse) && diverges(better) { SAME_INFIMUM } else { SAME_LOSS };
+        let share = if diverges(worse) && diverges(better) { SAME_INFIMUM } else { same_loss };
         let same = worse.loss() - better.loss() <= share * better.loss() + resolution;
         if same {
             if worse.refined && !better.refined {

@@ -176,9 +176,9 @@ impl<'a> Run<'a> {
             .or(spent.then_some(Termination::IterationLimit));
     }
 
-    /// Records a last iteration, for a loop whose loss is not monotone and that judges convergence itself.
-    pub fn converge(&mut self, last: Observation) {
-        self.termination = Some(Termination::Converged);
+    /// Records a last iteration, for a loop whose loss is not monotone and that judges its end itself.
+    pub fn end(&mut self, last: Observation, termination: Termination) {
+        self.termination = Some(termination);
         self.advance(last);
     }
 

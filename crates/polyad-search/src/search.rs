@@ -1,6 +1,6 @@
 //! The search over starts.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rand::SeedableRng;
@@ -122,8 +122,13 @@ impl<P> From<Outcome<P>> for Found<P> {
 /// The settings of a search. The same settings give the same result on any number of threads.
 #[derive(Clone, Debug)]
 pub struct Search {
-    /// The number of starts. `None` runs 10, and up to 50 while rival optima keep turning up.
+    /// The number of starts. `None` runs the fewest of `automatic_starts`, and more while rival optima keep
+    /// turning up.
     pub starts: Option<usize>,
+    /// The fewest and the most starts that the search chooses for itself; 10 to 50 by default.
+    pub automatic_starts: RangeInclusive<usize>,
+    /// Settled runs within this share of each other's loss have reached the same optimum; 1e-5 by default.
+    pub same_loss: f64,
     /// Start `i` draws from stream `i` of this seed.
     pub seed: u64,
     /// The rule for the final result. Exploring uses a looser one.
@@ -135,12 +140,16 @@ pub struct Search {
 impl Default for Search {
     fn default() -> Self {
         let stopping = Stopping { divergence: Some(2e-5), ..Stopping::relative(1e-10) };
-        Self { starts: None, seed: 0, stopping, control: Control::default() }
+        Self {
+            starts: None,
+            automatic_starts: 10..=50,
+            same_loss: 1e-5,
+            seed: 0,
+            stopping,
+            control: Control::default(),
+        }
     }
 }
-
-/// The fewest and the most starts that a search chooses for itself.
-const AUTOMATIC_STARTS: (usize, usize) = (10, 50);
 
 /// An optimum within this factor of the best loss is a rival: a sign that better ones may exist.
 const RIVAL: f64 = 1.25;
@@ -161,11 +170,12 @@ impl Search {
     ///
     /// If the stopping rule is invalid, or the number of starts is 0 or above [`Self::MAX_STARTS`].
     pub fn check(&self) -> Result<(), SearchError> {
-        match self.starts {
-            Some(starts) if !(1..=Self::MAX_STARTS).contains(&starts) => {
-                Err(SearchError::InvalidStarts(starts))
-            }
-            _ => self.stopping.check(),
+        let counts = [*self.automatic_starts.start(), *self.automatic_starts.end()]
+            .into_iter()
+            .chain(self.starts);
+        match counts.into_iter().find(|starts| !(1..=Self::MAX_STARTS).contains(starts)) {
+            Some(starts) => Err(SearchError::InvalidStarts(starts)),
+            None => self.stopping.check().and(Stopping::relative(self.same_loss).check()),
         }
     }
 
@@ -178,23 +188,23 @@ impl Search {
     pub fn run<L: Landscape>(&self, landscape: &L) -> Result<Found<L::Point>, L::Error> {
         self.check()?;
         let mut basins = Vec::new();
-        let (mut done, mut planned) = (0, self.starts.unwrap_or(AUTOMATIC_STARTS.0));
+        let (mut done, mut planned) = (0, self.starts.unwrap_or(*self.automatic_starts.start()));
         while done < planned {
             let batch = done..planned.min(done + BATCH);
             done = batch.end;
             basins.extend(self.explore(landscape, batch, planned)?);
-            merge(&mut basins, landscape.resolution());
+            merge(&mut basins, self.same_loss, landscape.resolution());
             basins.iter_mut().skip(BATCH).for_each(|basin| basin.outcome.point = None);
             if self.control.cancel.is_cancelled() {
                 break;
             }
             if self.starts.is_none() {
-                planned = planned.max(starts_needed(&basins));
+                planned = planned.max(starts_needed(&basins, &self.automatic_starts));
             }
         }
         self.control.report(Progress::Refining);
         let refinement_gain = self.refine(landscape, &mut basins)?;
-        merge(&mut basins, landscape.resolution());
+        merge(&mut basins, self.same_loss, landscape.resolution());
         let optima = basins.iter().map(Basin::optimum).collect();
         let best = basins.into_iter().find_map(|basin| {
             let Outcome { point, loss, termination, iterations } = basin.outcome;
@@ -278,8 +288,9 @@ impl Search {
 }
 
 /// With `w` optima seen in `n` starts, the expected share of starts that would lead elsewhere is
-/// `w (w + 1) / (n (n - 1))` (Boender and Rinnooy Kan 1987). This keeps it at about 2 %.
-fn starts_needed<P>(basins: &[Basin<P>]) -> usize {
+/// `w (w + 1) / (n (n - 1))` (Boender and Rinnooy Kan 1987). This keeps it where the fewest starts leave
+/// it with one optimum: at about 2 %, for 10.
+fn starts_needed<P>(basins: &[Basin<P>], allowed: &RangeInclusive<usize>) -> usize {
     let rivals = basins.iter().filter(|basin| basin.loss() <= RIVAL * basins[0].loss()).count();
-    (7 * rivals + 3).next_multiple_of(2).clamp(AUTOMATIC_STARTS.0, AUTOMATIC_STARTS.1)
+    (allowed.start() * (7 * rivals + 3) / 10).next_multiple_of(2).min(*allowed.end())
 }

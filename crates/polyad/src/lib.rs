@@ -29,8 +29,11 @@ pub use polyad_array::{
     Array, ArrayView, CpModel, Labelled, Mat, Mode, Order, Parafac2Model, TuckerModel,
 };
 pub use polyad_fit as fit;
-pub use polyad_fit::{Constraint, Cp, Fit, Indscal, Parafac2, Pca, Rotation, Termination, Tucker};
+pub use polyad_fit::{
+    Constraint, Cp, Fit, Indscal, Parafac2, Pca, Rotation, Shifted, Termination, Tucker,
+};
 pub use polyad_io as io;
 pub use polyad_linalg as linalg;
 pub use polyad_search as search;
+pub use polyad_theory as theory;
 pub use store::{FORMAT_VERSION, load, save};

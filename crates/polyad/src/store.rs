@@ -20,7 +20,7 @@ struct Versioned<'a> {
     model: &'a Model,
 }
 
-/// Writes `summary.json`, `model.json` and a CSV file per table of the model.
+/// Writes `summary.json`, `model.json` and a CSV file per table of the model, and `aligned.npy` for a shifted one.
 ///
 /// # Errors
 ///
@@ -28,6 +28,10 @@ struct Versioned<'a> {
 pub fn save(analysis: &Analysis, mut folder: Folder) -> Result<(), Error> {
     let model = &analysis.model;
     folder.add_tables(&model.tables()?)?;
+    analysis
+        .aligned
+        .iter()
+        .try_for_each(|aligned| folder.add_array("aligned.npy", aligned, &model.axes))?;
     folder.add_json(MODEL, &Versioned { format_version: FORMAT_VERSION, model })?;
     folder.commit(&analysis.report)
 }

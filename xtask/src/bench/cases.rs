@@ -38,6 +38,7 @@ impl Case {
         let (model, rank) = match &recipe.source {
             Source::Tucker { core } => ("tucker", core.clone()),
             Source::Parafac2 => ("parafac2", vec![recipe.rank]),
+            Source::Shifted { .. } => ("shifted-cp", vec![recipe.rank]),
             _ => ("cp", vec![recipe.rank]),
         };
         Self {
@@ -97,5 +98,9 @@ pub(super) fn all(seed: u64) -> Vec<Case> {
         Case::simulated("drift", drift.clone()),
         Case::real("tea-nonneg", "tea/tea.npy", "parafac2", &[3]).non_negative(),
         Case::simulated("drift-nonneg", drift).non_negative(),
+        Case::simulated(
+            "chromatograms",
+            Simulation { seed, ..Simulation::shifted(&[120, 40, 80], 4, 10.5) },
+        ),
     ]
 }

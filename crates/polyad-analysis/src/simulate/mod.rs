@@ -35,7 +35,7 @@ pub struct Simulation {
 pub struct Simulated {
     /// Signal plus noise, with its missing cells.
     pub data: Labelled<'static>,
-    /// The model of the signal, in canonical form.
+    /// The model of the signal.
     pub truth: Parameters,
 }
 
@@ -66,6 +66,11 @@ impl Simulation {
     /// Returns a recipe for chromatograms whose peaks drift together, with 5 % noise.
     pub fn parafac2(shape: &[usize], rank: usize) -> Self {
         Self { source: Source::Parafac2, noise: 0.05, ..Self::cp(shape, rank) }
+    }
+
+    /// Returns a recipe for chromatograms whose peaks each drift by up to `max_shift` levels, with 5 % noise.
+    pub fn shifted(shape: &[usize], rank: usize, max_shift: f64) -> Self {
+        Self { source: Source::Shifted { max_shift }, noise: 0.05, ..Self::cp(shape, rank) }
     }
 
     /// Draws the array.

@@ -1,6 +1,9 @@
 //! The models that simulated signals come from.
 
+use std::sync::Arc;
+
 use polyad_array::random::{congruent_columns, normal, normal_array, normal_matrix, uniform};
+use polyad_array::shift::{Layout, Mixing, Profiles, Shift, ShiftedModel, Sources};
 use polyad_array::{
     Array, ArrayError, Axis, CpModel, Freedom, Mat, Mode, Parafac2Model, Roles, TuckerModel,
 };
@@ -33,6 +36,12 @@ pub enum Source {
     /// Time x samples x channels. Overlapping peaks drift together, by up to a tenth of the time axis, so
     /// their cross-product is constant. Everything is positive.
     Parafac2,
+    /// Time x samples, or time x samples x channels. Peaks some 8 levels wide overlap in the middle of the time
+    /// axis, and each drifts by its own amount. The spectra are sparse and share some channels.
+    Shifted {
+        /// The largest shift either way, in levels.
+        max_shift: f64,
+    },
 }
 
 impl Source {
@@ -54,6 +63,9 @@ impl Source {
             }
             Self::Fluorescence { .. } => fluorophores(random, three()?, rank)?,
             Self::Tucker { core } => (Parameters::Tucker(tucker(random, shape, core)?), plain),
+            Self::Shifted { max_shift } => {
+                (Parameters::Shifted(shifted_peaks(random, shape, rank, *max_shift)?), plain)
+            }
             Self::Parafac2 => {
                 (Parameters::Parafac2(drifting_peaks(random, three()?, rank)?), plain)
             }
@@ -123,6 +135,50 @@ fn drifting_peaks(
     let amounts = Mat::from_fn(samples, rank, |_, _| (0.5 * normal(random)).exp());
     let spectra = unit(Mat::from_fn(channels, rank, |_, _| uniform(random, 0.0, 1.0).powi(2)));
     Parafac2Model::new(Roles::default(), profiles, amounts, spectra)
+}
+
+fn shifted_peaks(
+    random: &mut Random,
+    shape: &[usize],
+    rank: usize,
+    max_shift: f64,
+) -> Result<ShiftedModel, ArrayError> {
+    let (length, samples, channels) = match *shape {
+        [length, samples, ref channels @ ..] if (0.0..=length as f64).contains(&max_shift) => {
+            (length, samples, channels)
+        }
+        _ => {
+            return Err(ArrayError::InvalidSetting(
+                "shifted data have two or more modes, and shifts no longer than the first"
+                    .to_owned(),
+            ));
+        }
+    };
+    let mut profiles = Profiles::zeros(&[length], max_shift, rank, samples, Arc::new(Shift))?;
+    let mut centre = profiles.margin as f64 + 0.5 * length as f64 - 2.75 * (rank + 1) as f64;
+    for r in 0..rank {
+        centre += uniform(random, 3.0, 8.0);
+        let (width, tail) = (uniform(random, 3.0, 4.0), uniform(random, 0.0, 1.0));
+        for (knot, value) in profiles.coefficients.0.col_as_slice_mut(r).iter_mut().enumerate() {
+            *value = bell(knot as f64 - centre, width)
+                * (1.0 + (tail * (knot as f64 - centre) / width).tanh());
+        }
+    }
+    profiles.placements.0 =
+        Mat::from_fn(rank, samples, |_, _| uniform(random, -max_shift, max_shift));
+    let weights = Mat::from_fn(samples, rank, |_, _| (0.5 * normal(random)).exp()).into();
+    let mut spectra = |&channels: &usize| {
+        let lines =
+            Mat::from_fn(channels, rank + 1, |_, _| (-uniform(random, 1e-9, 4.0).ln()).max(0.01));
+        Mat::from_fn(channels, rank, |k, r| lines[(k, r)] + lines[(k, rank)]).into()
+    };
+    let sources = Sources {
+        profiles: vec![profiles],
+        loadings: channels.iter().map(&mut spectra).collect(),
+        weights,
+        mixing: Mixing::Diagonal,
+    };
+    ShiftedModel::new(Layout { shifted: vec![Mode::A], slabs: Mode::B, images: false }, sources)
 }
 
 fn wavelengths(emissions: usize, excitations: usize) -> [Vec<f64>; 2] {

@@ -29,6 +29,9 @@ enum Kind {
     Tucker,
     /// Time x samples x channels, with peaks that drift together
     Parafac2,
+    /// Time x samples, and perhaps channels, with peaks that each drift on their own
+    #[value(alias = "shifted-cp", alias = "sfa")]
+    Shifted,
 }
 
 /// Make example data, with the true loadings beside them
@@ -41,10 +44,10 @@ pub(crate) struct Simulate {
     /// The number of components; for tucker, one per mode
     #[arg(long, value_name = "R", value_delimiter = ',', default_value = "3")]
     rank: Vec<usize>,
-    /// The length of each mode [default: 30,20,10; fluorescence 12,141,41; parafac2 60,12,30]
+    /// The length of each mode [default: 30,20,10; fluorescence 12,141,41; parafac2 and shifted 60,12,30]
     #[arg(long, value_name = "I,J,K", value_delimiter = ',')]
     shape: Vec<usize>,
-    /// The size of the noise over that of the signal [default: 0.1; fluorescence 0.03; parafac2 0.05]
+    /// The size of the noise over that of the signal [default: 0.1; fluorescence 0.03; parafac2 and shifted 0.05]
     #[arg(long, value_name = "SHARE")]
     noise: Option<f64>,
     /// The share of cells that are missing at random
@@ -56,6 +59,9 @@ pub(crate) struct Simulate {
     /// For fluorescence: leave out the cells that Rayleigh scatter would spoil
     #[arg(long)]
     cut_scatter: bool,
+    /// For shifted: the largest shift either way, in levels [default: 5]
+    #[arg(long, value_name = "S")]
+    max_shift: Option<f64>,
     /// The seed of every random draw
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -70,10 +76,12 @@ pub(crate) struct Simulate {
 impl Simulate {
     fn recipe(&self) -> Result<Simulation, Failure> {
         let Self { kind, congruence, cut_scatter, missing, seed, .. } = *self;
-        if (congruence.is_some() && kind != Kind::Cp) || (cut_scatter && kind != Kind::Fluorescence)
+        if (self.max_shift.is_some() && kind != Kind::Shifted)
+            || (congruence.is_some() && kind != Kind::Cp)
+            || (cut_scatter && kind != Kind::Fluorescence)
         {
             return Err(Failure::WrongCall(
-                "--congruence is for cp, and --cut-scatter for fluorescence".to_owned(),
+                "--congruence is for cp, --max-shift for shifted, and --cut-scatter for fluorescence".to_owned(),
             ));
         }
         let shape = |usual: &[usize]| {
@@ -87,6 +95,9 @@ impl Simulate {
                 Simulation { source: Source::Cp { congruence }, ..Simulation::cp(&plain, rank) }
             }
             (Kind::Parafac2, &[rank]) => Simulation::parafac2(&shape(&[60, 12, 30]), rank),
+            (Kind::Shifted, &[rank]) => {
+                Simulation::shifted(&shape(&[60, 12, 30]), rank, self.max_shift.unwrap_or(5.0))
+            }
             (Kind::Fluorescence, &[rank]) => {
                 let usual = Simulation::fluorescence(12, rank);
                 Simulation {

@@ -163,12 +163,33 @@ impl<'a> Data<'a> {
         Ok(())
     }
 
+    /// Returns the weighted sum over the observed cells of `of(cell, value)²`, where `values` is laid out like
+    /// the cells.
+    pub(crate) fn weighted_square(&self, values: &[f64], of: impl Fn(f64, f64) -> f64) -> f64 {
+        let cells = self.cells.values().iter().zip(values).zip(self.weight_values());
+        cells
+            .map(
+                |((&x, &value), weight)| {
+                    if x.is_nan() { 0.0 } else { weight * of(x, value).powi(2) }
+                },
+            )
+            .sum()
+    }
+
+    pub(crate) fn loss_of(&self, fitted: &ArrayView<'_>) -> f64 {
+        self.weighted_square(fitted.in_order(self.cells.order()).values(), |x, fitted| x - fitted)
+    }
+
+    fn weight_values(&self) -> impl Iterator<Item = f64> {
+        self.weights.iter().flat_map(Array::values).copied().chain(std::iter::repeat(1.0))
+    }
+
     /// Moves `fitted`, which is laid out like the cells, towards each cell by its weight. Fitting the
     /// result with equal weights lowers the weighted loss (Kiers 1997).
     pub(crate) fn complete(&self, fitted: &mut [f64]) {
-        let weights =
-            self.weights.iter().flat_map(Array::values).copied().chain(std::iter::repeat(1.0));
-        for ((fitted, x), weight) in fitted.iter_mut().zip(self.cells.values()).zip(weights) {
+        for ((fitted, x), weight) in
+            fitted.iter_mut().zip(self.cells.values()).zip(self.weight_values())
+        {
             *fitted += if x.is_nan() { 0.0 } else { weight * (x - *fitted) };
         }
     }

@@ -2,7 +2,7 @@
 
 use polyad_array::{Array, ArrayError, ArrayView, CpModel, Freedom, Mode, Order};
 use polyad_linalg::kernel::{add_scaled, dot, norm, scale};
-use polyad_search::Search;
+use polyad_search::{Run, Search};
 use serde::{Deserialize, Serialize};
 
 use super::cp::{CpProblem, State, third_of, tie};
@@ -45,19 +45,27 @@ pub struct Indscal {
     search: Search,
 }
 
-/// Returns the two modes of symmetric slices. The third is `subjects` or, without that, the last mode
-/// that leaves the other two of equal length.
+/// Returns the two modes of symmetric slices. The third is `subjects` or, without that, the last mode that
+/// leaves square slices, and of several the last that leaves symmetric ones.
 ///
 /// # Errors
 ///
 /// If there are not three modes, or the slices are not square.
-pub fn symmetric_modes(shape: &[usize], subjects: Option<Mode>) -> Result<[Mode; 2], FitError> {
-    check_modes("INDSCAL", shape.len(), 3..=3)?;
+pub fn symmetric_modes(
+    array: &ArrayView<'_>,
+    subjects: Option<Mode>,
+) -> Result<[Mode; 2], FitError> {
+    check_modes("INDSCAL", array.modes(), 3..=3)?;
     subjects.map(|mode| mode.within(3)).transpose()?;
-    let pairs = [[Mode::A, Mode::B], [Mode::A, Mode::C], [Mode::B, Mode::C]];
-    let mut allowed =
-        pairs.into_iter().filter(|&pair| subjects.is_none_or(|mode| mode == third_of(pair)));
-    allowed.find(|[first, second]| shape[first.index()] == shape[second.index()]).ok_or_else(|| {
+    let mut pairs = vec![[Mode::A, Mode::B], [Mode::A, Mode::C], [Mode::B, Mode::C]];
+    let shape = array.shape();
+    pairs.retain(|&pair| {
+        subjects.is_none_or(|mode| mode == third_of(pair))
+            && shape[pair[0].index()] == shape[pair[1].index()]
+    });
+    let symmetric =
+        pairs.iter().find(|&&pair| pairs.len() > 1 && require_symmetry(array, pair).is_ok());
+    symmetric.or(pairs.first()).copied().ok_or_else(|| {
         let shape = polyad_array::Shape::from(shape);
         FitError::InvalidSetting(format!(
             "INDSCAL needs a square slice per subject, and the array is {shape}"
@@ -97,7 +105,7 @@ impl Indscal {
         weights: Option<&ArrayView<'_>>,
     ) -> Result<Fit<CpModel>, FitError> {
         check_rank(self.rank)?;
-        let pair = symmetric_modes(array.shape(), self.subjects)?;
+        let pair = symmetric_modes(array, self.subjects)?;
         let rules = self.rules(array.shape(), pair)?;
         let given = Data::new(array, weights)?;
         let mut counted = array.view();
@@ -117,8 +125,13 @@ impl Indscal {
         let congruence = average(&mut found.best.point, pair)?;
         let cp_loss = data.original_loss(found.best.loss);
         let mut state = State::new(&problem.exact, &rules, found.best.point)?;
-        state.update(third_of(pair))?;
-        (found.best.loss, found.best.point) = (state.observe(third_of(pair))?.loss, state.model);
+        // Constraints that go column by column need more than one update.
+        let mut run = Run::new(self.search.stopping, &self.search.control);
+        while run.termination().is_none() {
+            state.update(third_of(pair))?;
+            run.step(state.observe(third_of(pair))?);
+        }
+        (found.best.loss, found.best.point) = (run.current().loss, state.model);
         problem.tied = Some(pair);
         let mut fit = problem.report(found)?;
         fit.summary.equivalence =
@@ -167,7 +180,7 @@ fn transposed(array: &ArrayView<'_>, [first, second]: [Mode; 2]) -> Result<Array
 /// not have three modes with square slices over `pair`.
 pub fn require_symmetry(cells: &ArrayView<'_>, pair: [Mode; 2]) -> Result<(), FitError> {
     let subjects = Mode::all(3).find(|mode| !pair.contains(mode));
-    let image = transposed(cells, symmetric_modes(cells.shape(), subjects)?)?;
+    let image = transposed(cells, symmetric_modes(cells, subjects)?)?;
     let gap = |offset: usize| (cells.values()[offset] - image.values()[offset]).abs().max(0.0);
     let worst = (0..cells.values().len())
         .fold(0, |worst, offset| if gap(offset) > gap(worst) { offset } else { worst });
@@ -217,6 +230,8 @@ fn average(model: &mut CpModel, pair @ [first, second]: [Mode; 2]) -> Result<f64
         scale(column, norm(column).recip());
         least = least.min(cosine.abs());
     }
+    let signs = other.columns(first).zip(other.columns(second)).map(|(a, b)| dot(a, b).signum());
+    model.columns_mut(third_of(pair)).zip(signs).for_each(|(column, sign)| scale(column, sign));
     tie(model, pair);
     Ok(least)
 }

@@ -38,10 +38,14 @@ impl<'a> TuckerProblem<'a> {
         let reduced: Vec<_> =
             Mode::all(shape.len()).filter(|mode| ranks[mode.index()].is_some()).collect();
         let elements = polyad_array::cell_count(&core_shape)?;
+        let unobserved =
+            |mode: Mode| data.undetermined(rules).iter().filter(|level| level.mode == mode).count();
         // With zeros in the core, a component that is redundant in a full one can have its use.
         for &mode in reduced.iter().filter(|_| core.pattern.is_none()) {
-            let (rank, dimensions) =
-                (core_shape[mode.index()], rules[mode.index()].dimensions(shape[mode.index()]));
+            let (rank, dimensions) = (
+                core_shape[mode.index()],
+                rules[mode.index()].dimensions(shape[mode.index()] - unobserved(mode)),
+            );
             if rank > dimensions {
                 return Err(FitError::TooShort { mode, dimensions, rank });
             } else if rank > elements / rank {
@@ -80,6 +84,17 @@ impl<'a> TuckerProblem<'a> {
     }
 
     pub(super) fn hosvd(&self) -> Result<Found<TuckerModel>, FitError> {
+        if self
+            .data
+            .weights
+            .iter()
+            .flat_map(Array::values)
+            .any(|&weight| weight != 0.0 && weight != 1.0)
+        {
+            return Err(FitError::InvalidSetting(
+                "the HOSVD takes no weights, other than 0 to mask a cell".to_owned(),
+            ));
+        }
         let mut cells = self.data.cells.view();
         if self.data.uneven.is_some() {
             let fitted = self.search()?.best.point.to_array()?;

@@ -300,12 +300,15 @@ impl Alternating for State<'_> {
 
 /// Returns the weighted sum of squares of the residuals of `fitted` on the target.
 pub(super) fn loss_of(target: &Target<'_>, fitted: &ArrayView<'_>) -> f64 {
-    let fitted = fitted.in_order(target.cells().order());
-    let weights =
-        target.data.weights.iter().flat_map(Array::values).copied().chain(std::iter::repeat(1.0));
-    let cells = target.cells().values().iter().zip(fitted.values()).zip(weights);
-    cells
-        .map(|((x, fitted), weight)| if x.is_nan() { 0.0 } else { weight * (x - fitted).powi(2) })
+    if target.is_exact() {
+        return target.data.loss_of(fitted);
+    }
+    fitted
+        .in_order(target.array.order())
+        .values()
+        .iter()
+        .zip(target.array.values())
+        .map(|(fitted, x)| (x - fitted).powi(2))
         .sum()
 }
 

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use polyad::analysis::{IndscalOptions, Method, Modes, TuckerOptions};
+use polyad::analysis::{
+    IndscalOptions, Method, Modes, ShiftedFamily, ShiftedOptions, TuckerOptions,
+};
 use polyad::array::Roles;
 use polyad::fit::{IndscalRoute, Rotation};
 use polyad::{Labelled, Mode};
@@ -24,6 +26,14 @@ pub(super) enum ModelName {
     Indscal,
     /// CP with profiles that vary from slab to slab
     Parafac2,
+    /// Shifted factor analysis of a matrix: each source drifts by its own amount
+    Sfa,
+    /// The same with further modes, such as spectra
+    ShiftedCp,
+    /// Shifted profiles with a Tucker core; a rank of `all` for the slabs gives S-T2
+    ShiftedTucker,
+    /// Images that shift in their plane
+    Spatial,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -58,7 +68,7 @@ pub(super) struct ModelOptions {
     #[arg(long, value_name = "MODE=FILE", value_parser = assignment::<PathBuf>, help_heading = "PCA and Tucker")]
     target: Vec<(Mode, PathBuf)>,
     /// Multiply a mode's loadings by the square matrix in a file
-    #[arg(long, value_name = "MODE=FILE", value_parser = assignment::<PathBuf>, help_heading = "PCA and Tucker")]
+    #[arg(long, value_name = "MODE=FILE", value_parser = assignment::<PathBuf>, help_heading = "Tucker")]
     transform: Vec<(Mode, PathBuf)>,
 
     /// Compute the truncated higher-order SVD, not the least-squares fit
@@ -82,11 +92,33 @@ pub(super) struct ModelOptions {
     subjects: Option<Mode>,
 
     /// The mode along which profiles vary [default: A]
-    #[arg(long, value_name = "MODE", help_heading = "PARAFAC2")]
+    #[arg(long, value_name = "MODE", help_heading = "PARAFAC2 and shifted models")]
     shift_mode: Option<Mode>,
     /// The mode whose levels have their own profiles [default: B]
-    #[arg(long, value_name = "MODE", help_heading = "PARAFAC2")]
+    #[arg(long, value_name = "MODE", help_heading = "PARAFAC2 and shifted models")]
     shift_by: Option<Mode>,
+
+    /// The largest shift, in levels either way [default: found from the data]
+    #[arg(long, value_name = "S", help_heading = "Shifted models")]
+    max_shift: Option<f64>,
+    /// A second mode that shifts; for spatial, the other direction of the images
+    #[arg(long, value_name = "MODE", help_heading = "Shifted models")]
+    second_shift_mode: Option<Mode>,
+    /// Shift by whole levels only
+    #[arg(long, help_heading = "Shifted models")]
+    whole_shifts: bool,
+    /// Move all sources of a slab by the same shift
+    #[arg(long, help_heading = "Shifted models")]
+    synchronous: bool,
+    /// Hold every weight at 1, so that sources only shift
+    #[arg(long, help_heading = "Shifted models")]
+    pure: bool,
+    /// Let peaks broaden and narrow as well
+    #[arg(long, help_heading = "Shifted models")]
+    stretch: bool,
+    /// Keep this many of the sources in place, as for a baseline
+    #[arg(long, value_name = "N", help_heading = "Shifted models")]
+    unshifted: Option<usize>,
 }
 
 impl ModelOptions {
@@ -101,6 +133,10 @@ impl ModelOptions {
             [RankEntry(Some(rank))] => Ok(*rank),
             _ => Err(Failure::WrongCall("this model takes one number as its rank".to_owned())),
         };
+        let per_mode = || {
+            let copies = if ranks.len() == 1 { data.array().modes() } else { 1 };
+            ranks.iter().map(|entry| entry.0).collect::<Vec<_>>().repeat(copies)
+        };
         let mut rotations = self.rotations(data)?;
         Ok(match model {
             ModelName::Cp => Method::Cp { rank: single()? },
@@ -109,10 +145,7 @@ impl ModelOptions {
             }
             ModelName::Pca => Method::Pca { rank: single()?, rotation: rotations.pop() },
             ModelName::Tucker => {
-                let mut rank: Vec<_> = ranks.iter().map(|entry| entry.0).collect();
-                if let [every] = rank[..] {
-                    rank.resize(data.array().modes(), every);
-                }
+                let rank = per_mode();
                 let core_pattern = self
                     .core_pattern
                     .as_deref()
@@ -133,7 +166,21 @@ impl ModelOptions {
                 dissimilarities: self.dissimilarities,
             }),
             ModelName::Parafac2 => Method::Parafac2 { rank: single()?, roles: self.roles() },
+            ModelName::Sfa => self.shifted(ShiftedFamily::Sfa(single()?)),
+            ModelName::ShiftedCp => self.shifted(ShiftedFamily::Cp(single()?)),
+            ModelName::ShiftedTucker => self.shifted(ShiftedFamily::Tucker(per_mode())),
+            ModelName::Spatial => self.shifted(ShiftedFamily::Spatial(single()?)),
         })
+    }
+
+    fn shifted(&self, family: ShiftedFamily) -> Method {
+        let mut options = ShiftedOptions::new(family);
+        (options.roles, options.second_mode, options.max_shift) =
+            (self.roles(), self.second_shift_mode, self.max_shift);
+        (options.whole_shifts, options.synchronous) = (self.whole_shifts, self.synchronous);
+        (options.pure, options.stretch, options.unshifted) =
+            (self.pure, self.stretch, self.unshifted.unwrap_or(0));
+        Method::Shifted(options)
     }
 
     fn roles(&self) -> Roles {
@@ -146,19 +193,28 @@ impl ModelOptions {
 
     /// Refuses options that the model would ignore.
     fn check(&self, model: ModelName) -> Result<(), Failure> {
-        use ModelName::{Indscal, Parafac2, Pca, Tucker};
-        let options: [(&str, bool, &[ModelName]); 11] = [
+        use ModelName::{Indscal, Parafac2, Pca, Sfa, ShiftedCp, ShiftedTucker, Spatial, Tucker};
+        let varying = &[Parafac2, Sfa, ShiftedCp, ShiftedTucker, Spatial];
+        let shifted = &varying[1..];
+        let options: [(&str, bool, &[ModelName]); _] = [
             ("rotate", self.rotate.is_some(), &[Pca, Tucker]),
             ("target", !self.target.is_empty(), &[Pca, Tucker]),
-            ("transform", !self.transform.is_empty(), &[Pca, Tucker]),
+            ("transform", !self.transform.is_empty(), &[Tucker]),
             ("hosvd", self.hosvd, &[Tucker]),
             ("nonneg-core", self.nonneg_core, &[Tucker]),
             ("core-pattern", self.core_pattern.is_some(), &[Tucker]),
             ("dissimilarities", self.dissimilarities, &[Indscal]),
             ("through-cp", self.through_cp, &[Indscal]),
             ("subjects", self.subjects.is_some(), &[Indscal]),
-            ("shift-mode", self.shift_mode.is_some(), &[Parafac2]),
-            ("shift-by", self.shift_by.is_some(), &[Parafac2]),
+            ("shift-mode", self.shift_mode.is_some(), varying),
+            ("shift-by", self.shift_by.is_some(), varying),
+            ("max-shift", self.max_shift.is_some(), shifted),
+            ("second-shift-mode", self.second_shift_mode.is_some(), &shifted[1..]),
+            ("whole-shifts", self.whole_shifts, shifted),
+            ("synchronous", self.synchronous, shifted),
+            ("pure", self.pure, &[Sfa, Spatial]),
+            ("stretch", self.stretch, &shifted[..3]),
+            ("unshifted", self.unshifted.is_some(), shifted),
         ];
         match options.iter().find(|(_, given, models)| *given && !models.contains(&model)) {
             Some((name, _, models)) => {
@@ -166,7 +222,7 @@ impl ModelOptions {
                     .iter()
                     .filter_map(|m| Some(m.to_possible_value()?.get_name().to_owned()))
                     .collect();
-                Err(Failure::WrongCall(format!("--{name} is an option of {}", names.join(" and "))))
+                Err(Failure::WrongCall(format!("--{name} is an option of {}", names.join(", "))))
             }
             None => Ok(()),
         }

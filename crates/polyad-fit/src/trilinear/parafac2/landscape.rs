@@ -73,12 +73,9 @@ impl<'a> Starts<'a> {
         let mut loadings =
             random_loadings(random, &self.rules[1], slabs.target.model_shape()[1], rank);
         // Completing the slabs from the model would keep these at their start.
-        slabs
-            .target
-            .data
-            .unobserved
-            .iter()
-            .for_each(|level| loadings.row_mut(level.index).fill(0.0));
+        for level in slabs.target.data.unobserved.iter().filter(|_| !self.rules[1].fills_gaps()) {
+            loadings.row_mut(level.index).fill(0.0);
+        }
         let size = (slabs.target.data.total / (slabs.rows.len() * rank) as f64).sqrt();
         let amounts = Mat::from_fn(slabs.rows.len(), rank, |_, _| size * uniform(random, 0.5, 1.5));
         Ok(CpModel::new(&[Mat::identity(rank, rank), loadings, amounts])?)
@@ -176,7 +173,7 @@ impl Landscape for Starts<'_> {
             return Ok(Solution::Direct(self.expanded(&model)?, scores));
         }
         // Half the starts begin near the direct fit, and half let the signs shape them from the outset.
-        let (sweeps, stiffness) = if start % 2 == 0 { (60, 0.1) } else { (2, 0.01) };
+        let (sweeps, stiffness) = if start.is_multiple_of(2) { (60, 0.1) } else { (2, 0.01) };
         let mut first = Run::new(Stopping::relative(1e-6).max_iterations(sweeps), self.control);
         let (model, scores) = self.descend(&self.rough, model, None, &mut first)?;
         let mut split = self.split(&model, scores, stiffness)?;

@@ -13,12 +13,15 @@
 use polyad_array::{CpModel, Mode};
 use polyad_linalg::kernel::{dot, norm, scale};
 use polyad_linalg::{Mat, MatRef, NormalSolver, gram, product, vectorize};
-use polyad_search::{Alternating, Control, Observation, Run, Stopping, accelerate};
+use polyad_search::{Alternating, Control, Observation, Run, Stopping, Termination, accelerate};
 
 use super::direct::{Projection, Slabs, as_matrix};
 use crate::FitError;
 use crate::constraint::Rules;
 use crate::engine::{Basis, NormalEquations, update};
+
+/// A fit takes well under a hundred rounds, unless a peak keeps changing places.
+const MOST_ROUNDS: usize = 400;
 
 /// Everything that a split fit carries from one round to the next.
 #[derive(Clone)]
@@ -48,7 +51,7 @@ impl Split {
         let mut last_gap = f64::INFINITY;
         while run.termination().is_none() {
             let mut point = round.point();
-            let mut sweeps = Run::new(Stopping::relative(1e-11).max_iterations(20), control);
+            let mut sweeps = Run::new(Stopping::relative(1e-11).max_iterations(12), control);
             accelerate(&mut round, &mut point, &mut sweeps, usize::MAX)?;
             round.move_to(&point);
             let copy = round.couple()?;
@@ -64,12 +67,15 @@ impl Split {
                 loss: run.current().loss - 1e-2 * (owed + moved),
                 ..seen
             }) {
-                run.converge(seen);
+                run.end(seen, Termination::Converged);
+            } else if *stiffness > 1e5 || run.iterations() >= MOST_ROUNDS {
+                // The gap is closed by force, and all else would only creep.
+                run.end(seen, Termination::IterationLimit);
             } else {
                 run.advance(seen);
             }
             // Stiffness closes the gap, but slows all else. It rises when the gap is what holds things up.
-            if gap.norm_l2() > 0.8 * last_gap && owed > 0.1 * moved && *stiffness < 1e8 {
+            if gap.norm_l2() > 0.8 * last_gap && owed > 0.1 * moved {
                 *stiffness *= 1.5;
                 *multipliers /= 1.5;
             }

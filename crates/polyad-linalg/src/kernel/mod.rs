@@ -1,10 +1,14 @@
 //! Inner loops shared by the polyad crates. They allocate nothing and leave checking sizes to their
 //! callers, so they are not part of the supported API.
 
+mod triples;
+
 use faer::linalg::matmul::matmul;
 use faer::{Accum, MatMut, MatRef, Par};
 use pulp::{Arch, Simd, WithSimd};
 use rayon::prelude::*;
+
+pub use self::triples::Triples;
 
 /// A product with more multiplications than this is worth waking another thread for.
 const PARALLEL_WORK: usize = 1 << 21;
@@ -196,5 +200,26 @@ simd_fn! {
             }
         }
         scale(head, slow[0]);
+    }
+}
+
+simd_fn! {
+    /// Writes `Σₖ taps[k] x[i + k stride]` to each `out[i]`, or adds it.
+    fn filter<'a>(simd, out: &'a mut [f64], x: &'a [f64], taps: [f64; 4], stride: usize, add: bool) -> () {
+        let (length, done) = (out.len(), out.len() - out.len() % S::F64_LANES);
+        let (packs, tail) = S::as_mut_simd_f64s(out);
+        let lines = [0, 1, 2, 3].map(|k| &x[k * stride..][..length]);
+        let [a, b, c, d] = lines.map(|line| S::as_simd_f64s(line).0);
+        for (out, (((&a, &b), &c), &d)) in packs.iter_mut().zip(a.iter().zip(b).zip(c).zip(d)) {
+            let mut sum = if add { *out } else { simd.splat_f64s(0.0) };
+            for (tap, values) in taps.into_iter().zip([a, b, c, d]) {
+                sum = simd.mul_add_e_f64s(simd.splat_f64s(tap), values, sum);
+            }
+            *out = sum;
+        }
+        for (out, i) in tail.iter_mut().zip(done..) {
+            let sum = taps[0] * lines[0][i] + taps[1] * lines[1][i] + taps[2] * lines[2][i] + taps[3] * lines[3][i];
+            *out = if add { *out + sum } else { sum };
+        }
     }
 }

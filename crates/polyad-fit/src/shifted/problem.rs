@@ -1,0 +1,236 @@
+//! A shifted fit from checked data to a reported result.
+
+use polyad_array::shift::{Layout, Mixing, ShiftedModel, Sources};
+use polyad_array::{Array, Level, Matrix, Mode};
+use polyad_linalg::kernel::scale;
+use polyad_search::{Found, Optimum, Outcome, Run, Search};
+
+use super::descent::{Descent, Form, Slabs};
+use super::starts::Starts;
+use crate::engine::{Basis, Compression, Data};
+use crate::{Fit, FitError, ShiftLimits, Summary};
+
+pub(super) struct ShiftedProblem<'a> {
+    /// The slabs, one below the other.
+    data: &'a Data<'a>,
+    exact: Slabs<'a>,
+    rough: Slabs<'a>,
+    search: Search,
+}
+
+/// The best sources within one bound.
+pub(super) struct Attempt {
+    pub(super) form: Form,
+    pub(super) found: Found<Sources>,
+}
+
+impl<'a> ShiftedProblem<'a> {
+    /// The starts see every `stride`-th slab of `blank`, with missing cells filled in along the shifted mode.
+    /// Unless noise dominates, they see only the leading directions of the columns.
+    pub(super) fn new(
+        data: &'a Data<'a>,
+        blank: &Sources,
+        stride: usize,
+        search: &Search,
+    ) -> Result<Self, FitError> {
+        let (profiles, mut cells) = (&blank.profiles[0], data.cells.clone().into_owned());
+        if data.uneven.is_some() {
+            cells.values_mut().chunks_exact_mut(profiles.window[0]).for_each(bridge_gaps);
+        }
+        let is_positive =
+            cells.values().iter().map(|x| x * x.abs()).sum::<f64>() > 0.98 * cells.sum_of_squares();
+        let whole = |cells: Array, uneven: Option<_>| Slabs {
+            total: cells.sum_of_squares(),
+            is_positive,
+            cells,
+            basis: Basis::Whole,
+            uneven,
+        };
+        let rows: Vec<_> = (0..cells.shape()[0])
+            .filter(|row| (row / profiles.cells()).is_multiple_of(stride))
+            .collect();
+        let mut rough = whole(cells.select(Mode::A, &rows)?, None);
+        let width = blank.ranks()[1] + 2;
+        if blank.profiles.len() == 1 && 4 * width < 3 * cells.shape()[1].min(rows.len()) {
+            let Compression { core, mut bases } =
+                Compression::new(&rough.cells, &[None, Some(width)], search)?;
+            if core.sum_of_squares() > 0.9 * rough.total {
+                (rough.cells, rough.basis) =
+                    (core, bases.swap_remove(1).map_or(Basis::Whole, Basis::Projected));
+            }
+        }
+        // Optima differ once they are some 25 noise variances apart.
+        let same_loss = (25.0 / cells.values().len() as f64).max(3e-4).min(search.same_loss);
+        let exact = whole(cells, data.uneven.as_ref().map(|_| data));
+        Ok(Self { data, exact, rough, search: Search { same_loss, ..search.clone() } })
+    }
+
+    /// Returns whether the whole data fit clearly worse than the slabs that the starts saw, as they do when
+    /// a source is rare.
+    fn is_unrepresentative(&self, explored: f64, loss: f64) -> bool {
+        let share = self.rough.cells.shape()[0] as f64 / self.exact.cells.shape()[0] as f64;
+        share < 1.0 && loss * share > 1.1 * explored + 1e-7 * self.rough.total
+    }
+
+    fn starts<'s>(&'s self, form: &'s Form, blank: &'s Sources) -> Starts<'s> {
+        Starts { exact: &self.exact, rough: &self.rough, form, blank, search: &self.search }
+    }
+
+    pub(super) fn explore(&self, form: Form, blank: &Sources) -> Result<Attempt, FitError> {
+        Ok(Attempt { found: self.search.run(&self.starts(&form, blank))?, form })
+    }
+
+    /// Returns whether a wider bound gained more than it would by fitting noise.
+    pub(super) fn is_clearly_better(&self, wider: &Attempt, best: &Attempt) -> bool {
+        let placements = best
+            .found
+            .best
+            .point
+            .profiles
+            .iter()
+            .map(|own| own.slabs() * own.rank() * own.placement_size());
+        let by_chance = 3.0 * placements.sum::<usize>() as f64
+            / (self.rough.cells.shape()[0] * self.exact.cells.shape()[1]) as f64;
+        wider.found.best.loss < (1.0 - by_chance.clamp(1e-3, 0.5)) * best.found.best.loss
+    }
+
+    /// Shakes the best optimum if the starts disagree, which is a sign that a better one lies near, and then
+    /// descends on the exact loss. Returns nothing if the starts saw too few of the slabs.
+    pub(super) fn finish(
+        &self,
+        Attempt { form, mut found }: Attempt,
+    ) -> Result<Option<Attempt>, FitError> {
+        let (blank, explored) = (found.best.point.clone(), found.best.loss);
+        let starts = self.starts(&form, &blank);
+        let (agreeing, run) = (
+            found.optima[0].starts,
+            found.optima.iter().map(|optimum| optimum.starts).sum::<usize>(),
+        );
+        if run > 1 && blank.profiles.len() == 1 && (agreeing < 3 || 3 * agreeing < run) {
+            starts.escape(&mut found.best.point, &mut found.best.loss, 3)?;
+        }
+        let (mut run, escaped) =
+            (Run::new(self.search.stopping, &self.search.control), found.best.loss);
+        let finished = Found::from(Outcome::new(starts.finish(found.best.point, &mut run)?, &run));
+        let mut optima = found.optima;
+        // The other optima keep their distance from the best, whatever the starts saw of the data.
+        let scale = finished.best.loss / escaped.max(f64::MIN_POSITIVE);
+        optima.iter_mut().for_each(|optimum| {
+            (optimum.loss, optimum.refined) = ((optimum.loss * scale).min(self.data.total), false)
+        });
+        if escaped < (1.0 - self.search.same_loss) * explored {
+            optima.insert(0, Optimum { starts: 0, ..finished.optima[0] });
+        } else {
+            optima[0] = Optimum { starts: agreeing, ..finished.optima[0] };
+        }
+        let sound = !self.is_unrepresentative(escaped, finished.best.loss);
+        Ok(sound.then_some(Attempt { form, found: Found { optima, ..finished } }))
+    }
+
+    /// Returns the largest share of any source that lies in slabs whose shift is on the bound.
+    pub(super) fn crowding(&self, attempt: &Attempt) -> f64 {
+        let descent =
+            Descent::new(&self.rough, attempt.form.clone(), attempt.found.best.point.clone());
+        let of_side = |side: usize| {
+            let presence = descent.presence(side);
+            let share = |r: usize| {
+                (0..descent.count())
+                    .filter(|&j| descent.is_on_bound(side, j, r))
+                    .map(|j| presence[(j, r)])
+                    .sum()
+            };
+            (0..presence.ncols()).map(share).fold(0.0, f64::max)
+        };
+        (0..descent.windows.len()).map(of_side).fold(0.0, f64::max)
+    }
+
+    /// Returns the model in the caller's units and in canonical form, with its summary.
+    pub(super) fn report(
+        &self,
+        attempt: Attempt,
+        layout: &Layout,
+        unobserved: Vec<Level>,
+    ) -> Result<Fit<ShiftedModel>, FitError> {
+        let Attempt { form, found } = attempt;
+        let mut descent = Descent::new(&self.exact, form, found.best.point.clone());
+        let others = layout.others(layout.shifted.len() + 1 + descent.sources.loadings.len())?;
+        let fill = |sources: &mut Sources, value: f64| {
+            for &Level { mode, index, .. } in &unobserved {
+                let own = others.iter().position(|&other| other == mode);
+                own.map_or(&mut sources.weights, |n| &mut sources.loadings[n])
+                    .0
+                    .row_mut(index)
+                    .fill(value);
+            }
+        };
+        fill(&mut descent.sources, 0.0);
+        descent.canonicalize()?;
+        let rank = descent.sources.ranks()[0];
+        let part = |r: usize| {
+            Ok::<_, FitError>(
+                self.data
+                    .weighted_square(descent.sources.stacked(Some(r), true)?.values(), |_, own| {
+                        own
+                    }),
+            )
+        };
+        let mut summary = Summary::new(
+            self.data,
+            &[Default::default(), Default::default()],
+            &found,
+            &(0..rank).map(part).collect::<Result<Vec<_>, _>>()?,
+        );
+
+        let presence = descent.presence(0);
+        let pairs =
+            || (0..descent.count()).flat_map(|j| (0..descent.moving(0)).map(move |r| [j, r]));
+        let is_faint = |&[j, r]: &[usize; 2]| presence[(j, r)] * (descent.count() as f64) < 1e-3;
+        let on_bound = |&[j, r]: &[usize; 2]| {
+            (0..descent.windows.len())
+                .any(|side| r < descent.moving(side) && descent.is_on_bound(side, j, r))
+        };
+        let on_bound = pairs().filter(|pair| on_bound(pair) && !is_faint(pair)).collect();
+        summary.shifts = Some(ShiftLimits {
+            bound: descent.form.bound,
+            on_bound,
+            faint: pairs().filter(is_faint).collect(),
+        });
+
+        let (pure, mut sources) = (descent.form.pure, descent.sources);
+        let carriers: Vec<&mut Matrix> = match &mut sources.mixing {
+            _ if pure => vec![&mut sources.profiles[0].coefficients],
+            Mixing::Core(slices) => slices.iter_mut().collect(),
+            _ => vec![&mut sources.weights],
+        };
+        for Matrix(carrier) in carriers {
+            (0..carrier.ncols()).for_each(|r| scale(carrier.col_as_slice_mut(r), self.data.unit));
+        }
+        fill(&mut sources, f64::NAN);
+        summary.unobserved_levels = unobserved;
+        Ok(Fit { model: ShiftedModel::new(layout.clone(), sources)?, summary })
+    }
+}
+
+impl Descent<'_> {
+    fn is_on_bound(&self, side: usize, j: usize, r: usize) -> bool {
+        let profiles = &self.sources.profiles[side];
+        let shifts = &profiles.placements.0.col_as_slice(j)[r * profiles.placement_size()..]
+            [..profiles.window.len()];
+        r < self.moving(side) && shifts.iter().any(|shift| shift.abs() >= self.form.bound - 1e-6)
+    }
+}
+
+/// Fills each gap by the line between its neighbours, and the ends by their nearest value.
+fn bridge_gaps(values: &mut [f64]) {
+    let mut start = 0;
+    while let Some(first) = values[start..].iter().position(|x| x.is_nan()).map(|at| start + at) {
+        let end =
+            values[first..].iter().position(|x| !x.is_nan()).map_or(values.len(), |at| first + at);
+        let (before, after) = (first.checked_sub(1).map(|at| values[at]), values.get(end).copied());
+        let (from, to) = (before.or(after).unwrap_or(0.0), after.or(before).unwrap_or(0.0));
+        (first..end).for_each(|at| {
+            values[at] = from + (to - from) * (at + 1 - first) as f64 / (end + 1 - first) as f64
+        });
+        start = end;
+    }
+}

@@ -1,0 +1,24 @@
+//! What the mathematics says about a solution, whichever program found it.
+//!
+//! ```
+//! use std::sync::Arc;
+//!
+//! use polyad_array::shift::{Layout, Mixing, Profiles, Shift, ShiftedModel, Sources};
+//! use polyad_array::{Mat, Mode};
+//! use polyad_theory::uniqueness::shift_conditions;
+//!
+//! // Two peaks in six slabs, both shifted alike.
+//! let mut profiles = Profiles::zeros(&[20], 3.0, 2, 6, Arc::new(Shift))?;
+//! profiles.coefficients.0 = Mat::from_fn(30, 2, |i, r| f64::from(i == 12 + 6 * r));
+//! profiles.placements.0 = Mat::from_fn(2, 6, |_, j| j as f64 - 2.5);
+//! let weights = Mat::from_fn(6, 2, |j, r| 1.0 + (j * r) as f64).into();
+//! let sources = Sources { profiles: vec![profiles], loadings: vec![], weights, mixing: Mixing::Diagonal };
+//! let layout = Layout { shifted: vec![Mode::A], slabs: Mode::B, images: false };
+//!
+//! let conditions = shift_conditions(&ShiftedModel::new(layout, sources)?)?;
+//! assert_eq!(conditions.together, [[0, 1]]);
+//! assert!(!conditions.are_met());
+//! # Ok::<(), polyad_array::ArrayError>(())
+//! ```
+
+pub mod uniqueness;
