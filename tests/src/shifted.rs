@@ -240,9 +240,10 @@ fn a_rare_source_among_many_slabs_is_found() {
 fn scale_and_a_warm_start_lead_to_the_same_shifts_and_a_missing_slab_is_marked() {
     let (data, truth) = drifting(&[50, 10, 6], 2, 4.0);
     let plain = Shifted::new(2).fit(&data).unwrap();
+    let (noiseless, _) = Shifted::new(2).fit(&truth.to_array().unwrap()).unwrap().into_parts();
     for fit in [
         Shifted::new(2).fit(&data.map(|x| x * 1e160)),
-        Shifted::new(2).warm_start(truth).fit(&data),
+        Shifted::new(2).warm_start(noiseless).fit(&data),
     ] {
         let fit = fit.unwrap();
         assert!(shift_error(&fit.model().shifts(), &plain.model().shifts()) < 0.01);

@@ -65,6 +65,7 @@ impl Verdict {
                 notes.extend(
                     shifted.into_iter().flat_map(|report| report.notes(fitted, fit, &model.axes)),
                 );
+                notes.extend(crate::shifted::notes_on_data(model, fitted.layout())?);
                 let mixes = options.synchronous
                     && fitted.loadings().next().is_none()
                     && constrained.is_empty();

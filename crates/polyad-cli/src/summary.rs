@@ -3,7 +3,7 @@
 use comfy_table::{CellAlignment, Table, presets};
 use polyad::Rotation;
 use polyad::analysis::{Analysis, Method, Model, Modes, Operation, Parameters, Report, core_label};
-use polyad::array::{Axis, Shape};
+use polyad::array::{Axis, Mode, Shape};
 use polyad::theory::uniqueness::ShiftConditions;
 
 /// The most optima that are listed.
@@ -37,7 +37,7 @@ pub(crate) fn describe(analysis: &Analysis, missing: usize) -> String {
         ),
     ]);
     facts.extend(listed("rotation", rotations(&model.options.method)));
-    facts.extend(shift_facts(report));
+    facts.extend(shift_facts(model, report));
     facts.extend(fit.penalty.map(|penalty| ("penalty", loss(penalty))));
     facts.extend(fit.equivalence.as_ref().map(|equivalence| {
         let answer = if equivalence.equivalent { "yes" } else { "no" };
@@ -52,10 +52,11 @@ pub(crate) fn describe(analysis: &Analysis, missing: usize) -> String {
     facts.extend(fit.cross_product_deviation.map(coupling));
     if fit.iterations > 0 {
         facts.push(("stopped", format!("{} after {} iterations", fit.termination, fit.iterations)));
-        facts.push((
-            "starts",
-            format!("{} of {} reached this optimum", fit.starts.at_best, fit.starts.run),
-        ));
+        let starts = match fit.starts.at_best {
+            0 => format!("this optimum was found by disturbing the best of {}", fit.starts.run),
+            count => format!("{count} of {} reached this optimum", fit.starts.run),
+        };
+        facts.push(("starts", starts));
     }
     facts.extend([("time", format!("{:.3} s", report.seconds.fit))]);
     let mut parts = vec![fact_list(&facts), shares(model, report)];
@@ -116,17 +117,26 @@ fn rotations(method: &Method) -> Vec<String> {
     }
 }
 
-fn shift_facts(report: &Report) -> Vec<(&'static str, String)> {
-    let (Some(limits), Some(shifted)) = (&report.fit.shifts, &report.shifted) else {
+fn shift_facts(model: &Model, report: &Report) -> Vec<(&'static str, String)> {
+    let (Parameters::Shifted(fitted), Some(limits), Some(shifted)) =
+        (&model.parameters, &report.fit.shifts, &report.shifted)
+    else {
         return Vec::new();
     };
-    let mut facts = vec![(
-        "shifts",
-        format!("within {} levels; a positive shift moves a peak to a lower level", limits.bound),
-    )];
+    let (layout, title) = (fitted.layout(), |mode: &Mode| model.axes[mode.index()].title(*mode));
+    let along = layout.shifted.iter().map(title).collect::<Vec<_>>().join(" and ");
+    let mut facts = vec![
+        ("shifts", format!("along {along}, by {}, up to {} in levels", title(&layout.slabs), limits.bound)),
+        ("direction", "a positive shift moves a peak to a lower level; a positive displacement, to a higher value".to_owned()),
+    ];
     let compared = shifted.unshifted_explained_percent.zip(shifted.gain_percent);
     facts.extend(compared.map(|(plain, gain)| {
-        ("unshifted", format!("{plain:.2} % explained, so the shifts gain {gain:.2} points"))
+        (
+            "unshifted",
+            format!(
+                "{plain:.2} % explained without constraints, so the shifts gain {gain:.2} points"
+            ),
+        )
     }));
     let ShiftConditions {
         independent_profiles: a,

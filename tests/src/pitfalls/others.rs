@@ -47,8 +47,9 @@ fn a_slab_shorter_than_the_rank_is_named() {
 #[test]
 fn a_delayed_profile_takes_one_shifted_source() {
     let profile = [0.0, 0.0, 1.0, 3.0, 1.0, 0.0, 0.0, 0.0];
-    let delayed =
-        |i: &[usize]| i[0].checked_sub(i[1]).map_or(0.0, |at| profile[at]) * (1 + i[2]) as f64;
+    let delayed = |i: &[usize]| {
+        i[0].checked_sub(i[1]).map_or(0.0, |at| profile[at]) * ((1 + i[1]) * (1 + i[2])) as f64
+    };
     let data = Array::from_fn(&[8, 3, 2], delayed).unwrap();
     let fit = Shifted::new(1).fit(&data).unwrap();
     assert_near(fit.summary().explained_percent, 100.0, 1e-6);

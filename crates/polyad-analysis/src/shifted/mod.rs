@@ -3,7 +3,7 @@
 mod options;
 mod tables;
 
-use polyad_array::shift::ShiftedModel;
+use polyad_array::shift::{Layout, ShiftedModel};
 use polyad_array::{ArrayView, Axis, Level};
 use polyad_fit::{Control, Search, Stopping, Summary};
 use polyad_theory::uniqueness::{ShiftConditions, shift_conditions};
@@ -11,8 +11,8 @@ use serde::Serialize;
 
 pub use self::options::{ShiftedFamily, ShiftedOptions};
 pub(crate) use self::tables::{rank, tables};
-use crate::AnalysisError;
 use crate::verdict::components;
+use crate::{AnalysisError, Model};
 
 /// What the shifts bring, and whether they make the solution unique.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -59,9 +59,24 @@ impl ShiftReport {
         if let Some(limits) = &fit.shifts {
             let bound = limits.bound;
             notes.extend(first_of(&limits.on_bound).map(|which| {
-                format!("{which}: the shift is on the bound of {bound}, and may lie beyond it.")
+                let own: String = model
+                    .profiles()
+                    .warp
+                    .parameters()
+                    .iter()
+                    .map(|name| format!(" or the {name} on its limit,"))
+                    .collect();
+                format!(
+                    "{which}: the shift is on the bound of {bound},{own} and may lie beyond it."
+                )
             }));
-            notes.extend(first_of(&limits.faint).map(|which| {
+            let faint: Vec<_> = limits
+                .faint
+                .iter()
+                .copied()
+                .filter(|&[j, _]| !tables::is_blank(model, j))
+                .collect();
+            notes.extend(first_of(&faint).map(|which| {
                 format!("{which}: the source is almost absent, so its shift means little.")
             }));
         }
@@ -80,4 +95,27 @@ impl ShiftReport {
         }
         notes
     }
+}
+
+/// Returns what about the axes and the preprocessing is at odds with shifting.
+pub(crate) fn notes_on_data(model: &Model, layout: &Layout) -> Result<Vec<String>, AnalysisError> {
+    let (count, mut notes) = (model.axes.len(), Vec::new());
+    let (centered, scaled) = (model.options.center.of(count)?, model.options.scale.of(count)?);
+    for &mode in &layout.shifted {
+        let axis = &model.axes[mode.index()];
+        if axis.labels.is_some() && tables::even_scale(axis).is_none() {
+            notes.push(format!("The sources shift along mode {mode}, whose labels are not evenly spaced numbers. Its levels were taken as evenly spaced; check that this is the mode that you meant."));
+        }
+        if scaled.contains(&mode) {
+            notes.push(format!("Scaling within mode {mode} reshapes a peak as it shifts along it, which the model cannot follow."));
+        }
+    }
+    let slabs = layout.slabs;
+    if centered.contains(&slabs) {
+        notes.push(format!("Centring across mode {slabs} subtracts mean peaks that do not shift, which distorts the shifts."));
+    }
+    if !scaled.is_empty() {
+        notes.push("Weights and areas are those of the scaled data.".to_owned());
+    }
+    Ok(notes)
 }

@@ -25,7 +25,7 @@ pub(crate) fn rank(model: &ShiftedModel) -> Rank {
 }
 
 /// Returns the first label of an axis and its step, if its labels are evenly spaced numbers.
-fn even_scale(axis: &Axis) -> Option<(f64, f64)> {
+pub(super) fn even_scale(axis: &Axis) -> Option<(f64, f64)> {
     let values: Vec<f64> =
         axis.labels.as_ref()?.iter().map(|label| label.parse().ok()).collect::<Option<_>>()?;
     let (first, step) =
@@ -52,6 +52,11 @@ fn long_label(axis: &Axis, levels: usize) -> impl Fn(isize) -> String {
     }
 }
 
+/// Returns whether a slab is unobserved or holds no source, and so has no shifts.
+pub(super) fn is_blank(model: &ShiftedModel, slab: usize) -> bool {
+    !model.weights().row(slab).iter().any(|weight| weight.abs() > 0.0)
+}
+
 fn component(r: usize) -> String {
     format!("component {}", r + 1)
 }
@@ -61,6 +66,12 @@ pub(crate) fn tables(model: &ShiftedModel, axes: &[Axis]) -> Result<Vec<Table>, 
     let slabs = &axes[layout.slabs.index()];
     let per_slab = |name: String, values: &Mat<f64>, column: &dyn Fn(usize) -> String| {
         Table::new(name, values.as_ref(), slabs.title(layout.slabs), |j| slabs.label(j), column)
+    };
+    let where_seen = |mut table: Mat<f64>| {
+        (0..table.nrows())
+            .filter(|&j| is_blank(model, j))
+            .for_each(|j| table.row_mut(j).fill(f64::NAN));
+        table
     };
     let mut tables: Vec<_> = model
         .loadings()
@@ -76,7 +87,7 @@ pub(crate) fn tables(model: &ShiftedModel, axes: &[Axis]) -> Result<Vec<Table>, 
             format!("coverage{}", suffix(modes[0])),
         ));
         for (direction, &mode) in modes.iter().enumerate() {
-            let shifts = profiles.placement_table(direction);
+            let shifts = where_seen(profiles.peak_shifts(direction));
             tables.push(per_slab(format!("shifts{}", suffix(mode)), &shifts, &component));
             if let Some((_, step)) = even_scale(&axes[mode.index()]) {
                 let displacements = Mat::from_fn(shifts.nrows(), shifts.ncols(), |j, r| {
@@ -92,7 +103,7 @@ pub(crate) fn tables(model: &ShiftedModel, axes: &[Axis]) -> Result<Vec<Table>, 
         for (name, index) in profiles.warp.parameters().iter().zip(modes.len()..) {
             tables.push(per_slab(
                 format!("{name}{}", suffix(modes[0])),
-                &profiles.placement_table(index),
+                &where_seen(profiles.placement_table(index)),
                 &component,
             ));
         }

@@ -33,7 +33,7 @@ impl Layout {
             .filter(|mode| *mode != self.slabs && !self.shifted.contains(mode))
             .collect();
         let complaint = if others.len() + self.shifted.len() + 1 != count {
-            "the shifted modes and the mode that controls the shifts must all differ"
+            "a shifted mode cannot also be the one to shift by (B unless named), nor be named twice"
         } else if !(1 + usize::from(self.images)..=2).contains(&self.shifted.len()) {
             "one or two modes can be shifted, and images need two"
         } else if self.is_double() && !others.is_empty() {

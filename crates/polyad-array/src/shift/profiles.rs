@@ -158,6 +158,31 @@ impl Profiles {
         })
     }
 
+    /// Returns the shifts in one direction as they move each source's highest point. They differ from those
+    /// of the placements only under a warp, which also moves a peak that is off the middle.
+    pub fn peak_shifts(&self, direction: usize) -> Mat<f64> {
+        let mut shifts = self.placement_table(direction);
+        if self.is_rigid() {
+            return shifts;
+        }
+        let (unshifted, size) = (self.unshifted(), self.placement_size());
+        let half = 0.5 * (self.window[0] - 1).max(1) as f64;
+        for r in 0..self.rank() {
+            let height = |i: usize| unshifted[(i, r)].abs();
+            let peak = (0..self.cells())
+                .max_by(|&a, &b| height(a).total_cmp(&height(b)))
+                .unwrap_or(0) as f64;
+            for (j, shift) in shifts.col_as_slice_mut(r).iter_mut().enumerate() {
+                let own = &self.placements.0.col_as_slice(j)[r * size..][1..size];
+                // A warp within its limit is a contraction, so this converges.
+                *shift = (0..40).fold(*shift, |at, _| {
+                    *shift + self.warp.displacement((peak - at) / half - 1.0, own)
+                });
+            }
+        }
+        shifts
+    }
+
     /// Returns the window that one slab sees of each source.
     pub fn of_slab(&self, slab: usize) -> Mat<f64> {
         self.placed(self.placements.0.col_as_slice(slab))

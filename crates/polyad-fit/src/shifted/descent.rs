@@ -152,7 +152,7 @@ impl<'a> Descent<'a> {
         self.update_core()
     }
 
-    fn update_loadings(&mut self) -> Result<(), FitError> {
+    pub(super) fn update_loadings(&mut self) -> Result<(), FitError> {
         if self.form.loading_rules.iter().all(|rules| rules.fixed.is_some()) {
             return Ok(());
         }

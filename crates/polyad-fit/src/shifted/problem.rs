@@ -109,6 +109,9 @@ impl<'a> ShiftedProblem<'a> {
         if run > 1 && blank.profiles.len() == 1 && (agreeing < 3 || 3 * agreeing < run) {
             starts.escape(&mut found.best.point, &mut found.best.loss, 3)?;
         }
+        if run > 1 {
+            starts.redraw(&mut found.best.point, &mut found.best.loss)?;
+        }
         let (mut run, escaped) =
             (Run::new(self.search.stopping, &self.search.control), found.best.loss);
         let finished = Found::from(Outcome::new(starts.finish(found.best.point, &mut run)?, &run));
@@ -127,7 +130,8 @@ impl<'a> ShiftedProblem<'a> {
         Ok(sound.then_some(Attempt { form, found: Found { optima, ..finished } }))
     }
 
-    /// Returns the largest share of any source that lies in slabs whose shift is on the bound.
+    /// Returns the largest share of any source that lies in slabs whose shift is near the bound. A narrow
+    /// peak far beyond it is lost, not held on it, so those on the bound itself can be few.
     pub(super) fn crowding(&self, attempt: &Attempt) -> f64 {
         let descent =
             Descent::new(&self.rough, attempt.form.clone(), attempt.found.best.point.clone());
@@ -135,7 +139,7 @@ impl<'a> ShiftedProblem<'a> {
             let presence = descent.presence(side);
             let share = |r: usize| {
                 (0..descent.count())
-                    .filter(|&j| descent.is_on_bound(side, j, r))
+                    .filter(|&j| descent.reaches(0.9, side, j, r))
                     .map(|j| presence[(j, r)])
                     .sum()
             };
@@ -186,8 +190,10 @@ impl<'a> ShiftedProblem<'a> {
             || (0..descent.count()).flat_map(|j| (0..descent.moving(0)).map(move |r| [j, r]));
         let is_faint = |&[j, r]: &[usize; 2]| presence[(j, r)] * (descent.count() as f64) < 1e-3;
         let on_bound = |&[j, r]: &[usize; 2]| {
-            (0..descent.windows.len())
-                .any(|side| r < descent.moving(side) && descent.is_on_bound(side, j, r))
+            let of_side = |side: usize| {
+                descent.reaches(1.0, side, j, r) || descent.is_fully_warped(side, j, r)
+            };
+            (0..descent.windows.len()).any(of_side)
         };
         let on_bound = pairs().filter(|pair| on_bound(pair) && !is_faint(pair)).collect();
         summary.shifts = Some(ShiftLimits {
@@ -212,11 +218,21 @@ impl<'a> ShiftedProblem<'a> {
 }
 
 impl Descent<'_> {
-    fn is_on_bound(&self, side: usize, j: usize, r: usize) -> bool {
+    fn is_fully_warped(&self, side: usize, j: usize, r: usize) -> bool {
+        let (profiles, limits) = (&self.sources.profiles[side], self.limits(side));
+        let on_limit = |at: usize| {
+            profiles.placements.0[(r * limits.len() + at, j)].abs() >= limits[at] - 1e-6
+        };
+        r < self.moving(side) && (profiles.window.len()..limits.len()).any(on_limit)
+    }
+
+    /// Returns whether a shift reaches this share of the bound.
+    fn reaches(&self, share: f64, side: usize, j: usize, r: usize) -> bool {
         let profiles = &self.sources.profiles[side];
         let shifts = &profiles.placements.0.col_as_slice(j)[r * profiles.placement_size()..]
             [..profiles.window.len()];
-        r < self.moving(side) && shifts.iter().any(|shift| shift.abs() >= self.form.bound - 1e-6)
+        r < self.moving(side)
+            && shifts.iter().any(|shift| shift.abs() >= share * self.form.bound - 1e-6)
     }
 }
 

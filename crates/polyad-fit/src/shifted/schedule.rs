@@ -9,7 +9,7 @@ use polyad_linalg::kernel::{norm, scale};
 use polyad_linalg::{Mat, MatRef, leading_vectors, product, vectorize};
 use polyad_search::{Control, Random, Run, Search, Stopping, accelerate};
 
-use super::descent::Descent;
+use super::descent::{Descent, as_matrix};
 use crate::FitError;
 use crate::engine::lean;
 
@@ -153,6 +153,44 @@ impl Descent<'_> {
         let mut point = self.point();
         accelerate(self, &mut point, run, usize::MAX)?;
         self.move_to(&point)
+    }
+
+    /// Annealing can spend a source on noise while a weak one goes unfitted. So if the weakest explains less
+    /// than is left, this draws it afresh from the slab that fits worst. Returns whether it did.
+    pub(super) fn redraw_weakest(&mut self) -> Result<bool, FitError> {
+        let is_plain = self.sources.mixing == Mixing::Diagonal && self.windows.len() == 1;
+        if !is_plain || self.form.pure || self.form.synchronous {
+            return Ok(false);
+        }
+        let (mut weakest, mut least) = (None, self.loss()?);
+        for r in 0..self.moving(0) {
+            let own = self.sources.stacked(Some(r), true)?.sum_of_squares();
+            if own < least {
+                (weakest, least) = (Some(r), own);
+            }
+        }
+        let Some(r) = weakest else { return Ok(false) };
+        self.sources.weights.0.col_mut(r).fill(0.0);
+        let rest = self.sources.stacked(None, true)?;
+        let residual =
+            self.cells() - self.slabs.basis.shorten(as_matrix(&rest).transpose())?.transpose();
+        let profiles = &mut self.sources.profiles[0];
+        let (rows, size) = (profiles.cells(), profiles.placement_size());
+        let slab = |j: usize| residual.subrows(j * rows, rows);
+        let worst = (0..profiles.slabs())
+            .max_by(|&a, &b| slab(a).norm_l2().total_cmp(&slab(b).norm_l2()))
+            .unwrap_or(0);
+        let (seen, mut knots) =
+            (leading_vectors(slab(worst), 1)?, vec![0.0; profiles.splines().nrows()]);
+        profiles.spread(&vec![0.0; size], seen.col_as_slice(0), &mut knots, &mut Vec::new());
+        let sign = lean(&knots);
+        scale(&mut knots, sign);
+        profiles.coefficients.0.col_as_slice_mut(r).copy_from_slice(&knots);
+        profiles.placements.0.subrows_mut(r * size, size).fill(0.0);
+        self.sources.weights.0[(worst, r)] = slab(worst).norm_l2();
+        self.refresh()?;
+        self.update_loadings()?;
+        Ok(true)
     }
 
     /// Disturbs an optimum in one of several ways, and anneals again.

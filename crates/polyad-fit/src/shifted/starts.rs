@@ -141,6 +141,18 @@ impl Starts<'_> {
         descent.loss()
     }
 
+    /// Tries the weakest source afresh, and keeps the result if it fits better.
+    pub(super) fn redraw(&self, best: &mut Sources, loss: &mut f64) -> Result<(), FitError> {
+        let mut descent = Descent::new(self.rough, self.form.clone(), best.clone());
+        if descent.redraw_weakest()? {
+            let own = self.compare(&mut descent, &mut random_stream(self.search.seed, 1 << 34))?;
+            if own < (1.0 - self.search.same_loss) * *loss {
+                (*loss, *best) = (own, descent.sources);
+            }
+        }
+        Ok(())
+    }
+
     /// Shakes the best optimum in rounds, keeping any better one, until `patience` rounds bring none.
     pub(super) fn escape(
         &self,
