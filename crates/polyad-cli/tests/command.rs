@@ -251,3 +251,34 @@ fn an_interrupt_ends_the_fit_and_writes_nothing() {
     assert_eq!(child.wait().unwrap().code(), Some(130));
     assert!(!desk.0.path().join("result").exists());
 }
+
+/// One peak of area `3 (1 + j) √(2π)`, which comes `j` levels of 0.5 s later in sample `j`. Sample 5 is missing.
+#[test]
+fn a_drifting_peak_is_reported_in_the_units_of_its_axis() {
+    let desk = Desk::new();
+    let row = |n: i32| {
+        let (j, i) = (f64::from(n / 40), f64::from(n % 40));
+        let value = if j < 5.0 {
+            (1.0 + j) * (-((i - 18.0 - j) / 3.0).powi(2) / 2.0).exp()
+        } else {
+            f64::NAN
+        };
+        format!("s{j},{},{value}\n", 0.5 * i)
+    };
+    let rows: String = (0..240).map(row).collect();
+    fs::write(desk.0.path().join("peak.csv"), format!("sample,time,value\n{rows}")).unwrap();
+    let printed = desk.succeed("fit sfa peak.csv --rank 1 --shift-mode B --shift-by A --out peak");
+    assert!(printed.contains("along time, by sample"), "{printed}");
+    let column = |name: &str| -> Vec<Option<f64>> {
+        let text = fs::read_to_string(desk.0.path().join("peak").join(name)).unwrap();
+        text.lines().skip(1).map(|line| line.split_once(',').unwrap().1.parse().ok()).collect()
+    };
+    let [shifts, displacements, areas] =
+        ["shifts.csv", "displacements.csv", "areas.csv"].map(column);
+    for (at, j) in (0..5).zip([0.0, 1.0, 2.0, 3.0, 4.0]) {
+        assert!((shifts[at].unwrap() - shifts[0].unwrap() + j).abs() < 1e-3);
+        assert!((displacements[at].unwrap() - displacements[0].unwrap() - 0.5 * j).abs() < 1e-3);
+        assert!((areas[at].unwrap() - (1.0 + j) * std::f64::consts::TAU.sqrt() * 3.0).abs() < 1e-2);
+    }
+    assert_eq!([shifts[5], areas[5]], [None, None]);
+}

@@ -207,17 +207,28 @@ impl Starts<'_> {
             (0..3).try_for_each(|_| descent.search_slabs(random))?;
         }
         let (fresh_run, mut loss) = (run.clone(), descent.loss()?);
-        let mut smoothing = descent.slight_smoothing(loss);
+        let (mut smoothing, mut searches) = (descent.slight_smoothing(loss), 4);
         descent.set_penalties(smoothing, 0.0);
         loss = descent.polish(smoothing, random, self.search)?;
         loop {
             (smoothing, *run) = (descent.slight_smoothing(loss), fresh_run.clone());
             descent.settle(smoothing, run)?;
             loss = descent.loss()?;
-            if descent.slight_smoothing(loss) > 0.5 * smoothing || control.cancel.is_cancelled() {
-                run.correct_loss(loss);
-                return Ok(descent.sources);
+            let is_cancelled = control.cancel.is_cancelled();
+            if descent.slight_smoothing(loss) <= 0.5 * smoothing && !is_cancelled {
+                continue;
             }
+            // A long descent can give a source a new shape, which no slab has been searched with yet.
+            let settled = descent.sources.clone();
+            descent.search_slabs(random)?;
+            if is_cancelled
+                || descent.loss()? >= (1.0 - self.search.same_loss) * loss - self.resolution()
+                || searches == 0
+            {
+                run.correct_loss(loss);
+                return Ok(settled);
+            }
+            (loss, searches) = (descent.polish(smoothing, random, self.search)?, searches - 1);
         }
     }
 }
