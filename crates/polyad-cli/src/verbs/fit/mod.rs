@@ -24,7 +24,8 @@ Examples:
   polyad fit tucker ratings.csv --rank 3,4,2 --center A,B --scale C --rotate varimax
   polyad fit pca survey.csv --matrix --rank 4 --center A --rotate varimax
   polyad fit indscal colours.npy --rank 2 --dissimilarities --nonneg C
-  polyad fit parafac2 runs.npy --rank 3 --shift-mode B --shift-by A --nonneg all";
+  polyad fit parafac2 runs.npy --rank 3 --shift-mode B --shift-by A --nonneg all
+  polyad fit shifted-cp runs.npy --rank 3 --shift-mode B --shift-by A --out result";
 
 /// Fit a model to an array
 #[derive(Args)]
