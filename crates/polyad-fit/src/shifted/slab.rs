@@ -251,17 +251,17 @@ impl<'a> SlabSolver<'a> {
         let all = self.directions.len();
         self.form_equations(all);
         let mut held = vec![form.pure; all];
-        for a in 0..all {
+        for (a, is_held) in held.iter_mut().enumerate() {
             self.rhs[a] -=
                 self.normal[a * all..].iter().zip(&local.weights).map(|(g, w)| g * w).sum::<f64>();
             let Some(slot) = a.checked_sub(count).map(|parameter| self.parameters[parameter][0])
             else {
-                held[a] |= form.positive_weights && local.weights[a] == 0.0;
+                *is_held |= form.positive_weights && local.weights[a] == 0.0;
                 continue;
             };
             // Alone, this keeps the step within the trusted length; near the minimum it vanishes.
             self.normal[a * all + a] += self.rhs[a].abs() / TRUSTED;
-            held[a] = local.placements[slot.place] * self.rhs[a].signum() >= slot.limit;
+            *is_held = local.placements[slot.place] * self.rhs[a].signum() >= slot.limit;
         }
         let mut step = vec![0.0; all];
         self.solvers[1].solve_each(
