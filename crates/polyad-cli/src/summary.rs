@@ -126,7 +126,7 @@ fn shift_facts(model: &Model, report: &Report) -> Vec<(&'static str, String)> {
     let (layout, title) = (fitted.layout(), |mode: &Mode| model.axes[mode.index()].title(*mode));
     let along = layout.shifted.iter().map(title).collect::<Vec<_>>().join(" and ");
     let mut facts = vec![
-        ("shifts", format!("along {along}, by {}, up to {} in levels", title(&layout.slabs), limits.bound)),
+        ("shifts", format!("along {along}, by {}, bound ±{} levels", title(&layout.slabs), limits.bound)),
         ("direction", "a positive shift moves a peak to a lower level; a positive displacement, to a higher value".to_owned()),
     ];
     let compared = shifted.unshifted_explained_percent.zip(shifted.gain_percent);

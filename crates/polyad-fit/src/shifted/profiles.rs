@@ -218,10 +218,34 @@ impl Descent<'_> {
                         shifts().map(|(shift, share)| shift * share).sum()
                     };
                     self.slide(side, r, direction, center.round() as isize);
+                } else if !self.form.synchronous {
+                    let own = profiles.placements.0.row(r * size + direction);
+                    self.absorb_warp(side, r, direction, own * presence.col(r));
                 }
             }
         }
         self.clamp_placements();
+    }
+
+    /// Moves a common part of a warp into the profile, where it would otherwise use up the warp's range. This
+    /// holds to first order, so a part too small to matter is left, and the next sweeps make up the rest.
+    fn absorb_warp(&mut self, side: usize, r: usize, index: usize, by: f64) {
+        let profiles = &mut self.sources.profiles[side];
+        let (size, levels) = (profiles.placement_size(), profiles.window[0]);
+        if by.abs() < 0.1 * profiles.warp.limit(levels) {
+            return;
+        }
+        let common: Vec<_> = (1..size).map(|at| if at == index { by } else { 0.0 }).collect();
+        let old = profiles.coefficients.0.col_as_slice(r).to_vec();
+        let (last, half) = (old.len() - 1, 0.5 * (levels - 1) as f64);
+        for (knot, value) in profiles.coefficients.0.col_as_slice_mut(r).iter_mut().enumerate() {
+            let moved =
+                profiles.warp.displacement((knot as f64 - 0.5 * last as f64) / half, &common);
+            let from = (knot as f64 + moved).clamp(0.0, last as f64);
+            *value = old[from as usize] * (1.0 - from.fract())
+                + old[last.min(from as usize + 1)] * from.fract();
+        }
+        profiles.placements.0.row_mut(r * size + index).iter_mut().for_each(|own| *own -= by);
     }
 
     /// Returns how many sources of a side move.
