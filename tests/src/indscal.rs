@@ -101,3 +101,13 @@ fn asymmetric_slices_are_refused_with_the_worst_cell() {
         "{message}"
     );
 }
+
+#[test]
+fn symmetry_tells_which_mode_of_a_cube_holds_the_subjects() {
+    let random = &mut random_stream(1, 0);
+    let coordinates = normal_matrix(random, 9, 2);
+    let truth = with_saliences(random, &coordinates);
+    let cube = symmetrised(&truth.to_array().unwrap());
+    let fit = Indscal::new(2).fit(&cube.permute(&[Mode::C, Mode::A, Mode::B]).unwrap()).unwrap();
+    assert!(recovery(fit.model().factor(Mode::A), truth.factor(Mode::C)) > 0.9999);
+}

@@ -5,7 +5,7 @@ use polyad::array::Roles;
 use polyad::array::random::{congruent_columns, uniform};
 use polyad::linalg::gram;
 use polyad::search::random_stream;
-use polyad::{Constraint, Mat, Mode, Parafac2, Parafac2Model};
+use polyad::{Array, Constraint, Mat, Mode, Parafac2, Parafac2Model};
 use proptest::prelude::*;
 
 use crate::fixtures::*;
@@ -97,4 +97,28 @@ fn constraints_that_it_cannot_honour_are_refused() {
         .constrain(Mode::A, Constraint::NonNegative)
         .constrain(Mode::C, Constraint::Orthogonal);
     assert!(message(both).ends_with("mode C cannot be orthogonal"));
+}
+
+#[test]
+fn the_loss_is_true_with_fixed_loadings_an_unobserved_channel_and_non_negative_profiles() {
+    let simulated = Simulation::parafac2(&[30, 5, 8], 2).run().unwrap();
+    let Parameters::Parafac2(truth) = simulated.truth else {
+        panic!("the truth is of another kind")
+    };
+    let whole = simulated.data.array();
+    let data =
+        Array::from_fn(whole.shape(), |i| if i[2] == 3 { f64::NAN } else { whole.get(i).unwrap() })
+            .unwrap();
+    let fixed = Constraint::Fixed(truth.loadings().into());
+    let fit = Parafac2::new(2)
+        .constrain(Mode::C, fixed)
+        .constrain(Mode::A, Constraint::NonNegative)
+        .fit(&data)
+        .unwrap();
+    assert_near(
+        fit.summary().loss / loss_of(&fit.model().to_array().unwrap(), &data, None),
+        1.0,
+        1e-6,
+    );
+    assert!(fit.summary().explained_percent > 99.0);
 }

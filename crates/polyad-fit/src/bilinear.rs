@@ -11,7 +11,7 @@ use crate::trilinear::CpProblem;
 use crate::tucker::{CoreRules, TuckerProblem};
 use crate::{Constraint, Fit, FitError, Rotation};
 
-/// A complete matrix with a side no longer than this is decomposed directly, and a larger one iteratively.
+/// A complete matrix with a side of at most this length is decomposed directly, and a larger one iteratively.
 const DIRECT_SIDE: usize = 500;
 
 /// The bilinear model of a matrix: `X ≈ A Bᵀ`. Nothing is centred unasked.

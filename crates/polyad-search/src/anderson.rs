@@ -65,7 +65,7 @@ impl Anderson {
         (dot(&jump, residual) + dot(residual, residual) > 0.0).then_some(jump)
     }
 
-    /// Drops the secants, which no longer describe the map.
+    /// Drops the secants, for when the map has changed.
     pub(crate) fn forget(&mut self) {
         self.secants.clear();
     }

@@ -149,7 +149,7 @@ fn shifted_peaks(
         }
         _ => {
             return Err(ArrayError::InvalidSetting(
-                "shifted data have two or more modes, and shifts no longer than the first"
+                "shifted data have two or more modes, and shifts within the length of the first"
                     .to_owned(),
             ));
         }
