@@ -200,12 +200,12 @@ proptest! {
         let x = signal(&[50, 20, 5], 2, |i, r| curves.at(r, position(i, r)) * weights[(i[1], r)] * c[(i[2], r)]);
         let (model, summary) = assert_recovers(Shifted::new(2).warp(Stretch), &x, 2 * (60 + 60 + 5), 0.0, seed).into_parts();
         prop_assert!(shift_error(&model.profiles().placement_table(1), &stretch) < 0.6);
-        let highest = |column: &[f64]| (0..50).max_by(|&a, &b| column[a].total_cmp(&column[b])).unwrap() as f64;
+        let highest = |column: &[f64]| (0..50).max_by(|&a, &b| column[a].abs().total_cmp(&column[b].abs())).unwrap() as f64;
         let (own, at_peak) = (model.profiles(), model.profiles().peak_shifts(0));
         for (j, r) in (0..20).flat_map(|j| [(j, 0), (j, 1)]) {
-            let level = highest(own.unshifted().col_as_slice(r)) - at_peak[(j, r)];
-            let height = own.of_slab(j)[(level.round().clamp(0.0, 49.0) as usize, r)];
-            prop_assert!(height > 0.95 * own.unshifted().col(r).max().unwrap());
+            let peak = highest(own.unshifted().col_as_slice(r));
+            let (level, [shift, stretch]) = (peak - at_peak[(j, r)], [0, 1].map(|at| own.placement_table(at)[(j, r)]));
+            prop_assert!((level + shift + stretch * (level / 24.5 - 1.0) - peak).abs() < 1e-9);
         }
         prop_assert!(Shifted::new(2).starts(2).fit(&spoil(&x, seed, NOISE, 0.0)).unwrap().summary().loss > 1.2 * summary.loss);
     }
