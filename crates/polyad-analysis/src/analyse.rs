@@ -2,13 +2,13 @@
 
 use std::time::Instant;
 
-use polyad_array::{Array, ArrayError, ArrayView, Labelled};
+use polyad_array::{Array, ArrayView, Labelled};
 use polyad_fit::{Control, Summary};
 use serde::Serialize;
 
-use crate::{
-    AnalysisError, Method, Model, Parameters, Preprocessing, Rank, ShiftReport, Spec, Verdict,
-};
+use crate::task::Task;
+use crate::verdict::settle;
+use crate::{AnalysisError, Method, Model, Parameters, Rank, ShiftReport, Spec, Verdict};
 
 /// What an analysis may use, and who watches it. None of it changes the result.
 #[derive(Clone, Debug, Default)]
@@ -23,7 +23,7 @@ impl Resources {
     /// The most threads of one analysis.
     pub const MAX_THREADS: usize = 1024;
 
-    fn install<T: Send>(
+    pub(crate) fn install<T: Send>(
         &self,
         work: impl FnOnce() -> Result<T, AnalysisError> + Send,
     ) -> Result<T, AnalysisError> {
@@ -109,33 +109,30 @@ pub fn analyse_weighted(
     resources: &Resources,
 ) -> Result<Analysis, AnalysisError> {
     let began = Instant::now();
-    let analysis = resources.install(|| run(data, weights, spec, &resources.control, began));
+    let analysis = resources
+        .install(|| Task::with(data, weights, spec, &resources.control, |task| run(task, began)));
     analysis.map_err(|error| error.labelled(data.axes()))
 }
 
-fn run(
-    data: &Labelled<'_>,
-    weights: Option<&ArrayView<'_>>,
-    spec: &Spec,
-    control: &Control,
-    began: Instant,
-) -> Result<Analysis, AnalysisError> {
-    let (array, axes) = (masked(data.array(), weights)?, data.axes());
-    let (center, scale) = (spec.center.of(array.modes())?, spec.scale.of(array.modes())?);
-    let subjects = spec.method.subjects_to_convert(&array)?;
-    let (preprocessing, prepared) = Preprocessing::prepare_from(&array, subjects, &center, &scale)?;
-    let (parameters, mut fit) =
-        spec.method.fit(&prepared, weights, &spec.constraints, spec.search(control))?;
-    let fit_time = began.elapsed();
+fn run(task: &Task<'_>, began: Instant) -> Result<Analysis, AnalysisError> {
+    let Task { array, weights, axes, spec, control, preprocessing } = task;
+    let (mut parameters, mut fit) = task.fit()?;
+    let settled = settle(task, &mut parameters, &mut fit)?;
+    let fit_time = began.elapsed() - settled.judging;
 
     let (mut shifted, mut aligned) = (None, None);
     if let (Method::Shifted(options), Parameters::Shifted(model)) = (&spec.method, &parameters) {
-        shifted = Some(ShiftReport::new(options, (model, &fit), (&prepared, weights), control)?);
-        aligned = Some(model.aligned(&prepared)?);
+        shifted = Some(ShiftReport::new(options, (model, &fit), (array, *weights), control)?);
+        aligned = Some(model.aligned(array)?);
     }
     fit.unobserved_levels.iter_mut().for_each(|level| level.label_from(axes));
-    let model = Model { options: spec.clone(), preprocessing, axes: axes.to_vec(), parameters };
-    let verdict = Verdict::new(&model, &fit, shifted.as_ref())?;
+    let model = Model {
+        options: (*spec).clone(),
+        preprocessing: preprocessing.clone(),
+        axes: axes.to_vec(),
+        parameters,
+    };
+    let verdict = Verdict::of_fit(task, &model, &fit, &settled, shifted.as_ref())?;
     let report = Report {
         model: spec.method.name(),
         rank: model.parameters.rank(),
@@ -150,13 +147,4 @@ fn run(
         },
     };
     Ok(Analysis { model, report, aligned })
-}
-
-fn masked<'a>(
-    array: &'a ArrayView<'_>,
-    weights: Option<&ArrayView<'_>>,
-) -> Result<ArrayView<'a>, ArrayError> {
-    let mut counted = array.view();
-    weights.map_or(Ok(()), |weights| counted.mask(weights))?;
-    Ok(counted)
 }

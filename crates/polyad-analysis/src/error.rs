@@ -23,6 +23,12 @@ pub enum AnalysisError {
     /// The fit was refused, or the array is unusable.
     #[error(transparent)]
     Fit(#[from] FitError),
+    /// The loadings cannot be judged.
+    #[error(transparent)]
+    Stationary(#[from] polyad_stationary::StationaryError),
+    /// The theory has no answer.
+    #[error(transparent)]
+    Theory(#[from] polyad_theory::TheoryError),
 }
 
 impl From<ArrayError> for AnalysisError {

@@ -24,14 +24,17 @@ mod scalar_products;
 mod shifted;
 mod simulate;
 mod spec;
+mod task;
 mod verdict;
 
 pub use analyse::{Analysis, Report, Resources, Seconds, analyse, analyse_weighted};
 pub use error::AnalysisError;
 pub use method::{IndscalOptions, Method, TuckerOptions};
 pub use model::{Model, Parameters, core_label};
+pub use polyad_stationary::Point;
+pub use polyad_theory::uniqueness::Unique;
 pub use preprocess::{Operation, Preprocessing, Step};
 pub use shifted::{ShiftReport, ShiftedFamily, ShiftedOptions};
 pub use simulate::{Simulated, Simulation, Source};
 pub use spec::{Modes, Rank, Spec};
-pub use verdict::{Point, Unique, Verdict};
+pub use verdict::{Check, Degeneracy, Verdict, check};

@@ -1,6 +1,6 @@
 //! The models, with the options that only some of them have.
 
-use polyad_array::{Array, ArrayView, Mode, Roles};
+use polyad_array::{Array, ArrayView, CpModel, Mode, Roles};
 use polyad_fit::{
     Constraint, Cp, Fit, Indscal, IndscalRoute, Parafac2, Pca, Rotation, Search, Shifted, Summary,
     Tucker, symmetric_modes,
@@ -134,10 +134,10 @@ impl Method {
 
     pub(crate) fn fit(
         &self,
-        array: &ArrayView<'_>,
-        weights: Option<&ArrayView<'_>>,
+        (array, weights): (&ArrayView<'_>, Option<&ArrayView<'_>>),
         constraints: &[(Modes, Constraint)],
         search: Search,
+        warm: Option<&CpModel>,
     ) -> Result<(Parameters, Summary), AnalysisError> {
         let listed = self.spell_out(constraints, array.modes())?.into_iter();
         macro_rules! fit {
@@ -149,7 +149,10 @@ impl Method {
             };
         }
         Ok(match self {
-            Self::Cp { rank } => wrap(fit!(Cp::new(*rank)), Parameters::Cp),
+            Self::Cp { rank } => wrap(
+                fit!(warm.into_iter().cloned().fold(Cp::new(*rank), Cp::warm_start)),
+                Parameters::Cp,
+            ),
             Self::Pca { rank, rotation } => wrap(
                 fit!(rotation.iter().cloned().fold(Pca::new(*rank), Pca::rotate)),
                 Parameters::Cp,
@@ -158,15 +161,16 @@ impl Method {
                 let all_non_negative = constraints.contains(&(Modes::All, Constraint::NonNegative));
                 wrap(fit!(options.builder(all_non_negative)), Parameters::Tucker)
             }
-            Self::Indscal(IndscalOptions { rank, route, subjects, .. }) => wrap(
-                fit!(
-                    subjects
-                        .iter()
-                        .copied()
-                        .fold(Indscal::new(*rank).route(*route), Indscal::subjects)
-                ),
-                Parameters::Cp,
-            ),
+            Self::Indscal(IndscalOptions { rank, route, subjects, .. }) => {
+                let indscal = subjects
+                    .iter()
+                    .copied()
+                    .fold(Indscal::new(*rank).route(*route), Indscal::subjects);
+                wrap(
+                    fit!(warm.into_iter().cloned().fold(indscal, Indscal::warm_start)),
+                    Parameters::Cp,
+                )
+            }
             Self::Shifted(options) => {
                 wrap(fit!(options.builder(array.modes())?), Parameters::Shifted)
             }

@@ -267,6 +267,20 @@ impl<'a> ArrayView<'a> {
         Ok(())
     }
 
+    /// Returns the largest cell of an array of weights.
+    ///
+    /// # Errors
+    ///
+    /// If a cell is negative or not finite.
+    pub fn largest_weight(&self) -> Result<f64, ArrayError> {
+        match self.values.iter().position(|w| !(w.is_finite() && *w >= 0.0)) {
+            Some(at) => {
+                Err(ArrayError::InvalidWeight { cell: self.cell_at(at), weight: self.values[at] })
+            }
+            None => self.magnitude(),
+        }
+    }
+
     /// Returns the number of missing cells.
     pub fn missing_count(&self) -> usize {
         self.values.iter().filter(|value| value.is_nan()).count()

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use crate::{Array, ArrayError, ArrayView, Lanes, Mode};
 
 /// The fewest cells that are worth a task of their own.
-const TASK_CELLS: usize = 1 << 17;
+pub(crate) const TASK_CELLS: usize = 1 << 17;
 
 impl ArrayView<'_> {
     /// Returns the mode product `X ×ₙ M`: each fibre along `mode` is multiplied by `matrix`.

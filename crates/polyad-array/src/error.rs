@@ -64,6 +64,14 @@ pub enum ArrayError {
     /// A cell is infinite.
     #[error("{0} is infinite; use NaN for a missing value")]
     Infinite(Cell),
+    /// A cell's weight is negative or not finite.
+    #[error("{cell} has weight {weight}; weights must be finite, and 0 or more")]
+    InvalidWeight {
+        /// Where it is.
+        cell: Cell,
+        /// What it is.
+        weight: f64,
+    },
     /// A loading is NaN or infinite.
     #[error("the loadings of {0} are not all finite")]
     LoadingNotFinite(Level),

@@ -17,6 +17,7 @@
 //! ```
 
 mod array;
+mod constraint;
 mod contract;
 mod cp;
 mod error;
@@ -33,7 +34,10 @@ mod table;
 mod tucker;
 
 pub use array::{Array, ArrayView, Lanes, Order, cell_count};
-pub use cp::{Alignment, CancellingGroup, CpModel, Mttkrp, best_partners, cancelling_groups};
+pub use constraint::Constraint;
+pub use cp::{
+    Alignment, CancellingGroup, CpModel, Mttkrp, PairSlices, best_partners, cancelling_groups,
+};
 pub use error::ArrayError;
 pub use labels::{Axis, Cell, Labelled, Level, Shape};
 pub use loadings::{Freedom, leading_sign, missing_as_zero};

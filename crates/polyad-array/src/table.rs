@@ -36,6 +36,12 @@ impl Table {
         Self::new(mode, values, axis.title(mode), |level| axis.label(level), component)
     }
 
+    /// Puts `prefix` before the name.
+    #[must_use]
+    pub fn prefixed(self, prefix: &str) -> Self {
+        Self { name: format!("{prefix}{}", self.name), ..self }
+    }
+
     /// Returns the name, which serves as that of a file, a sheet or a variable.
     pub fn name(&self) -> &str {
         &self.name

@@ -5,6 +5,7 @@ use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use polyad::analysis::Resources;
 use polyad::fit::{Cancel, Control, Progress};
 
 use crate::failure::Failure;
@@ -57,8 +58,19 @@ impl Console {
         let _ = writeln!(io::stderr(), "{text}");
     }
 
+    /// Runs an analysis. One that is interrupted has no result.
+    pub(crate) fn run<T, E: Into<Failure>>(
+        &self,
+        threads: Option<usize>,
+        work: impl FnOnce(&Resources) -> Result<T, E>,
+    ) -> Result<T, Failure> {
+        let result = self.with_progress(|control| work(&Resources { threads, control }));
+        self.check_interrupt()?;
+        result.map_err(Into::into)
+    }
+
     /// Runs a search that hears of interrupts and, on a terminal, shows a bar once it takes a while.
-    pub(crate) fn with_progress<T>(&self, work: impl FnOnce(Control) -> T) -> T {
+    fn with_progress<T>(&self, work: impl FnOnce(Control) -> T) -> T {
         let mut control = Control::default();
         control.cancel = self.cancel.clone();
         if !io::stderr().is_terminal() {

@@ -56,6 +56,12 @@ impl From<ArrayError> for Failure {
     }
 }
 
+impl From<FitError> for Failure {
+    fn from(error: FitError) -> Self {
+        AnalysisError::from(error).into()
+    }
+}
+
 impl From<polyad::Error> for Failure {
     fn from(error: polyad::Error) -> Self {
         Self::Failed(match error {

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use polyad::Folder;
 use polyad::io::{Dataset, DecimalMark, ReadOptions};
+use polyad::{Folder, Labelled};
 
+use crate::Console;
 use crate::failure::Failure;
 
 #[derive(Args)]
@@ -39,11 +40,43 @@ impl Input {
         Ok(polyad::io::read(&self.path, &options)?)
     }
 
+    /// Reads the data and, if they have labels, says how the file was understood.
+    pub(crate) fn read_aloud(&self, console: &Console) -> Result<Labelled<'static>, Failure> {
+        let dataset = self.read()?;
+        if dataset.data.axes().iter().any(|axis| axis.labels.is_some()) {
+            console.note(&format!("read: {}", dataset.description));
+        }
+        Ok(dataset.data)
+    }
+
     /// Returns the options for a second file of the same layout, such as the weights.
     pub(crate) fn companion_options(&self) -> ReadOptions {
         let mut options = ReadOptions::default().for_tables_only();
         (options.matrix, options.decimal) = (self.matrix, self.decimal);
         options
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct Destination {
+    /// The folder for the result; without it, nothing is written
+    #[arg(long, value_name = "DIR")]
+    out: Option<PathBuf>,
+    /// Replace polyad's files in a folder that is not empty
+    #[arg(long, requires = "out")]
+    force: bool,
+}
+
+impl Destination {
+    /// Claims the folder, if one is named. Saving will not replace any of `inputs`.
+    pub(crate) fn claim<'p>(
+        &self,
+        inputs: impl IntoIterator<Item = &'p PathBuf>,
+    ) -> Result<Option<Folder>, Failure> {
+        let Some(out) = &self.out else { return Ok(None) };
+        let mut folder = claim_folder(out, self.force)?;
+        inputs.into_iter().try_for_each(|input| folder.protect(input))?;
+        Ok(Some(folder))
     }
 }
 

@@ -11,6 +11,7 @@
 mod console;
 mod failure;
 mod input;
+mod problem;
 mod summary;
 mod verbs;
 
@@ -20,7 +21,7 @@ use clap::{Parser, Subcommand};
 
 pub use self::console::Console;
 pub use self::failure::INTERRUPTED;
-use self::verbs::{Answer, convert, export, fit, info, simulate};
+use self::verbs::{Answer, check, convert, export, fit, info, simulate};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -42,6 +43,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Verb {
     Fit(Box<fit::Fit>),
+    Check(Box<check::Check>),
     Info(info::Info),
     Convert(convert::Convert),
     Export(export::Export),
@@ -63,6 +65,7 @@ pub fn run(
     };
     let answer = match verb {
         Verb::Fit(verb) => verb.run(console),
+        Verb::Check(verb) => verb.run(console),
         Verb::Info(verb) => verb.run(),
         Verb::Convert(verb) => verb.run(console),
         Verb::Export(verb) => verb.run(console),

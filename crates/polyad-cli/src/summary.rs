@@ -2,7 +2,9 @@
 
 use comfy_table::{CellAlignment, Table, presets};
 use polyad::Rotation;
-use polyad::analysis::{Analysis, Method, Model, Modes, Operation, Parameters, Report, core_label};
+use polyad::analysis::{
+    Analysis, Method, Model, Modes, Operation, Parameters, Report, Verdict, core_label,
+};
 use polyad::array::{Axis, Mode, Shape};
 use polyad::theory::uniqueness::ShiftConditions;
 
@@ -61,8 +63,12 @@ pub(crate) fn describe(analysis: &Analysis, missing: usize) -> String {
     facts.extend([("time", format!("{:.3} s", report.seconds.fit))]);
     let mut parts = vec![fact_list(&facts), shares(model, report)];
     parts.extend((fit.optima.len() > 1).then(|| optima(report)));
-    parts.extend(report.verdict.notes.iter().cloned());
+    parts.push(verdict_words(&report.verdict));
     parts.join("\n\n")
+}
+
+pub(crate) fn verdict_words(verdict: &Verdict) -> String {
+    [std::slice::from_ref(&verdict.summary), &verdict.notes].concat().join("\n\n")
 }
 
 pub(crate) fn fact_list(facts: &[(&str, String)]) -> String {
@@ -165,7 +171,7 @@ fn constraints(model: &Model) -> Vec<String> {
 }
 
 /// Prints nine significant digits, which is about what the default tolerance settles.
-fn loss(value: f64) -> String {
+pub(crate) fn loss(value: f64) -> String {
     if value.is_infinite() {
         "too large for a double".to_owned()
     } else if (1e-3..1e9).contains(&value) {

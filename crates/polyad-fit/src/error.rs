@@ -32,14 +32,6 @@ pub enum FitError {
     /// No observed cell differs from zero.
     #[error("every observed cell is zero, so there is nothing to fit")]
     AllZero,
-    /// A cell's weight is negative or not finite.
-    #[error("{cell} has weight {weight}; weights must be finite, and 0 or more")]
-    InvalidWeight {
-        /// Where it is.
-        cell: Cell,
-        /// What it is.
-        weight: f64,
-    },
     /// Two constraints on one mode cannot both be honoured.
     #[error("mode {mode} cannot be both {first} and {second}")]
     Conflict {
@@ -126,7 +118,7 @@ impl FitError {
         match &mut self {
             Self::ShortSlab { slab: level, .. }
             | Self::Array(ArrayError::LoadingNotFinite(level)) => level.label_from(axes),
-            Self::InvalidWeight { cell, .. }
+            Self::Array(ArrayError::InvalidWeight { cell, .. })
             | Self::NotSymmetric { cell, .. }
             | Self::Array(ArrayError::Infinite(cell)) => {
                 cell.label_from(axes);

@@ -42,8 +42,8 @@ mod trilinear;
 mod tucker;
 
 pub use bilinear::Pca;
-pub use constraint::Constraint;
 pub use error::FitError;
+pub use polyad_array::Constraint;
 pub use polyad_search::{Cancel, Control, Progress, Search, Stopping, Termination};
 pub use result::{Equivalence, Fit, Optimum, ShiftLimits, Starts, Summary};
 pub use settings::MAX_RANK;

@@ -196,6 +196,16 @@ impl Summary {
         Ok(())
     }
 
+    /// Takes over the result of a run that went on from this one's best point, and keeps the record of the starts.
+    pub fn continue_with(&mut self, later: Self) {
+        let earlier = std::mem::replace(self, later);
+        self.optima.truncate(1);
+        self.optima.iter_mut().for_each(|best| best.starts = earlier.starts.at_best);
+        self.optima.extend(earlier.optima.into_iter().skip(1));
+        self.iterations += earlier.iterations;
+        self.starts = earlier.starts;
+    }
+
     /// Returns whether the best run converged.
     pub fn converged(&self) -> bool {
         self.termination == Termination::Converged

@@ -26,6 +26,9 @@ pub enum LinalgError {
     /// An inverse was asked of a matrix that has none.
     #[error("the matrix is singular, or nearly so")]
     Singular,
+    /// Two matrices have no full set of common eigenvectors.
+    #[error("a repeated eigenvalue has too few eigenvectors")]
+    Defective,
     /// A weight is zero, negative or not finite.
     #[error("weight {} must be positive and finite", .0 + 1)]
     InvalidWeight(usize),

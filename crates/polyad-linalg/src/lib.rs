@@ -19,24 +19,32 @@
 mod error;
 #[doc(hidden)]
 pub mod kernel;
+mod krylov;
 mod normal;
 mod orthomax;
+mod pencil;
 mod products;
 mod smooth;
+mod spectrum;
 mod subspace;
 mod unimodal;
 
 pub use error::LinalgError;
 pub use faer::reborrow::{Reborrow, ReborrowMut};
-pub use faer::{Mat, MatMut, MatRef, mat};
+pub use faer::{Col, Mat, MatMut, MatRef, c64, mat};
+pub use krylov::{Eigenpair, Operator, least_eigenpair, solve_symmetric};
 pub use normal::{Bounds, NormalSolver};
 pub use orthomax::{OrthomaxTerm, orthomax_sweep};
+pub use pencil::{BlockDiagonal, Pencil, bilinear};
 pub use products::{
-    commutation, cosines, gram, hadamard, khatri_rao, kronecker, product, vectorize,
+    commutation, cosines, gram, hadamard, khatri_rao, kronecker, product, unit_columns, vectorize,
 };
 pub use smooth::{roughness_gradient, smooth_regression};
+pub use spectrum::{
+    ROUNDING, Svd, condition_number, least_squares, singular_values, symmetric_eigen,
+};
 pub use subspace::{
-    cholesky, column_space, independence, inverse, leading_vectors, numerical_rank,
-    orthonormal_basis, polar_factor, procrustes,
+    NEGLIGIBLE, cholesky, column_space, echelon_form, exact_inverse, independence, inverse,
+    leading_vectors, numerical_rank, orthonormal_basis, polar_factor, procrustes,
 };
 pub use unimodal::unimodal_regression;

@@ -34,7 +34,8 @@ pub fn cosines(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Result<Mat<f64>, Linal
     product(unit_columns(a).transpose(), unit_columns(b).as_ref())
 }
 
-pub(crate) fn unit_columns(matrix: MatRef<'_, f64>) -> Mat<f64> {
+/// Returns the matrix with each column at length 1, unless it is zero.
+pub fn unit_columns(matrix: MatRef<'_, f64>) -> Mat<f64> {
     let mut unit = matrix.to_owned();
     for column in unit.col_iter_mut() {
         let length = column.norm_l2();

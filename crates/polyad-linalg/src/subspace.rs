@@ -6,12 +6,11 @@ use faer::{Mat, MatRef, Side};
 use crate::error::{LinalgError, require_finite, require_shapes};
 use crate::kernel::scale;
 use crate::products::{gram, product, unit_columns};
+use crate::spectrum::{SVD, count_above, singular_values};
 
 /// Singular values below this share of the largest count as zero. It is far above rounding error,
 /// because the matrices judged here come from iterations.
-const NEGLIGIBLE: f64 = 1e-7;
-
-const SVD: &str = "the singular value decomposition";
+pub const NEGLIGIBLE: f64 = 1e-7;
 
 /// Returns `min(rows, columns)` orthonormal columns whose span contains that of `a`. Columns that are
 /// orthonormal already come back as they are.
@@ -90,11 +89,40 @@ pub fn procrustes(a: MatRef<'_, f64>, target: MatRef<'_, f64>) -> Result<Mat<f64
 ///
 /// If it is not square and finite, or its columns are numerically dependent.
 pub fn inverse(a: MatRef<'_, f64>) -> Result<Mat<f64>, LinalgError> {
-    require_shapes(a.nrows() == a.ncols(), "an inverse", a.shape(), a.transpose().shape())?;
-    if numerical_rank(unit_columns(a).as_ref())? < a.ncols() {
+    if numerical_rank(unit_columns(a).as_ref())? < a.ncols().min(a.nrows()) {
         return Err(LinalgError::Singular);
     }
-    Ok(a.partial_piv_lu().inverse())
+    exact_inverse(a)
+}
+
+/// Returns the inverse of `a`, however ill-conditioned it is. The caller judges the result by its residual.
+///
+/// # Errors
+///
+/// If it is not square, or has no finite inverse.
+pub fn exact_inverse(a: MatRef<'_, f64>) -> Result<Mat<f64>, LinalgError> {
+    require_shapes(a.nrows() == a.ncols(), "an inverse", a.shape(), a.transpose().shape())?;
+    Some(a.partial_piv_lu().inverse())
+        .filter(|inverse| inverse.is_all_finite())
+        .ok_or(LinalgError::Singular)
+}
+
+/// Returns `M A`, for an `M` with a row per dimension of `a`'s span that turns as many of its columns into
+/// those of the identity, and which columns these are.
+///
+/// # Errors
+///
+/// If a value is not finite.
+pub fn echelon_form(a: MatRef<'_, f64>) -> Result<(Mat<f64>, Vec<usize>), LinalgError> {
+    let reduced = product(column_space(a)?.transpose(), a)?;
+    let rank = reduced.nrows();
+    if rank == 0 {
+        return Ok((reduced, Vec::new()));
+    }
+    let mut pivots = unit_columns(reduced.as_ref()).col_piv_qr().P().arrays().0[..rank].to_vec();
+    pivots.sort_unstable();
+    let square = Mat::from_fn(rank, rank, |i, j| reduced[(i, pivots[j])]);
+    Ok((exact_inverse(square.as_ref())? * reduced, pivots))
 }
 
 /// Returns the matrix with orthonormal columns (rows, if `a` is wide) nearest to `a`: `U Vᵀ`, where
@@ -115,12 +143,7 @@ pub fn polar_factor(a: MatRef<'_, f64>) -> Result<Mat<f64>, LinalgError> {
 ///
 /// If a value is not finite.
 pub fn numerical_rank(a: MatRef<'_, f64>) -> Result<usize, LinalgError> {
-    require_finite(a, SVD)?;
-    if a.nrows().min(a.ncols()) == 0 {
-        return Ok(0);
-    }
-    let values = a.singular_values().map_err(|_| LinalgError::NoConvergence(SVD))?;
-    Ok(values.iter().filter(|&&value| value > NEGLIGIBLE * values[0]).count())
+    Ok(count_above(&singular_values(a)?, NEGLIGIBLE))
 }
 
 /// Returns how far the columns are from dependent: the least singular value once they have unit length.
@@ -133,8 +156,7 @@ pub fn independence(a: MatRef<'_, f64>) -> Result<f64, LinalgError> {
     if a.nrows() < a.ncols() || a.ncols() == 0 {
         return Ok(f64::from(a.ncols() == 0));
     }
-    let values = unit_columns(a).singular_values().map_err(|_| LinalgError::NoConvergence(SVD))?;
-    Ok(values[a.ncols() - 1])
+    Ok(singular_values(unit_columns(a).as_ref())?[a.ncols() - 1])
 }
 
 /// Returns the lower triangular `L` with `L Lᵀ = A`, reading the lower triangle of `a`.

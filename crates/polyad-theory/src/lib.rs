@@ -18,7 +18,12 @@
 //! let conditions = shift_conditions(&ShiftedModel::new(layout, sources)?)?;
 //! assert_eq!(conditions.together, [[0, 1]]);
 //! assert!(!conditions.are_met());
-//! # Ok::<(), polyad_array::ArrayError>(())
+//! # Ok::<(), polyad_theory::TheoryError>(())
 //! ```
 
+mod complete;
+pub mod degeneracy;
+mod error;
 pub mod uniqueness;
+
+pub use error::TheoryError;

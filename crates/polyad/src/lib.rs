@@ -35,5 +35,6 @@ pub use polyad_fit::{
 pub use polyad_io as io;
 pub use polyad_linalg as linalg;
 pub use polyad_search as search;
+pub use polyad_stationary as stationary;
 pub use polyad_theory as theory;
 pub use store::{FORMAT_VERSION, load, save};

@@ -20,7 +20,8 @@ struct Versioned<'a> {
     model: &'a Model,
 }
 
-/// Writes `summary.json`, `model.json` and a CSV file per table of the model, and `aligned.npy` for a shifted one.
+/// Writes `summary.json`, `model.json` and a CSV file per table of the model and of the verdict, and
+/// `aligned.npy` for a shifted one.
 ///
 /// # Errors
 ///
@@ -28,6 +29,7 @@ struct Versioned<'a> {
 pub fn save(analysis: &Analysis, mut folder: Folder) -> Result<(), Error> {
     let model = &analysis.model;
     folder.add_tables(&model.tables()?)?;
+    folder.add_tables(&analysis.report.verdict.tables)?;
     analysis
         .aligned
         .iter()

@@ -37,7 +37,7 @@ impl ShiftReport {
         let stopping = Stopping::relative(1e-6).max_iterations(200);
         let search =
             Search { starts: Some(4), stopping, control: control.clone(), ..Search::default() };
-        let plain = options.without_shifts(array.modes()).fit(array, weights, &[], search);
+        let plain = options.without_shifts(array.modes()).fit((array, weights), &[], search, None);
         let unshifted_explained_percent = plain.ok().map(|(_, summary)| summary.explained_percent);
         let gain_percent = unshifted_explained_percent.map(|plain| fit.explained_percent - plain);
         Ok(Self { unshifted_explained_percent, gain_percent, conditions: shift_conditions(model)? })

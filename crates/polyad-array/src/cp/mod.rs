@@ -5,6 +5,7 @@ mod cancellation;
 mod canonical;
 mod halves;
 mod mttkrp;
+mod pairs;
 
 use std::ops::Range;
 
@@ -17,6 +18,7 @@ pub use self::align::{Alignment, best_partners};
 pub use self::cancellation::{CancellingGroup, cancelling_groups};
 use self::halves::Halves;
 pub use self::mttkrp::Mttkrp;
+pub use self::pairs::PairSlices;
 use crate::loadings::check_loadings;
 use crate::{Array, ArrayError, ArrayView, Matrix, Mode, Order, cell_count};
 
@@ -190,6 +192,19 @@ impl CpModel {
             let cosines = cosines(first.factor(mode), second.factor(mode))?;
             Ok(hadamard(product.as_ref(), cosines.as_ref())?)
         })
+    }
+
+    /// Returns the inner products between the components, over that of the largest with itself.
+    ///
+    /// # Errors
+    ///
+    /// If a loading is not finite.
+    pub fn relative_inner_products(&self) -> Result<Mat<f64>, ArrayError> {
+        let (cosines, weights) = (self.congruences(self)?, self.weights());
+        let unit = weights.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
+        Ok(Mat::from_fn(self.rank, self.rank, |r, s| {
+            cosines[(r, s)] * (weights[r] / unit) * (weights[s] / unit)
+        }))
     }
 
     /// Returns the model's array, in C order.

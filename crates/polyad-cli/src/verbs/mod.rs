@@ -1,5 +1,6 @@
 //! A module per verb: its arguments, and what it does with them.
 
+pub(crate) mod check;
 pub(crate) mod convert;
 pub(crate) mod export;
 pub(crate) mod fit;

@@ -81,11 +81,7 @@ impl<'a> Data<'a> {
     fn adopt_weights(&mut self, weights: &ArrayView<'_>) -> Result<(), FitError> {
         self.cells.mask(weights)?;
         let weights = weights.in_order(self.cells.order());
-        let invalid = |(_, w): &(usize, &f64)| !(w.is_finite() && **w >= 0.0);
-        if let Some((offset, &weight)) = weights.values().iter().enumerate().find(invalid) {
-            return Err(FitError::InvalidWeight { cell: weights.cell_at(offset), weight });
-        }
-        self.weight_unit = weights.magnitude()?.max(f64::MIN_POSITIVE);
+        self.weight_unit = weights.largest_weight()?.max(f64::MIN_POSITIVE);
         self.weights = Some(weights.map(|weight| weight / self.weight_unit));
         Ok(())
     }

@@ -43,6 +43,7 @@ pub struct Indscal {
     subjects: Option<Mode>,
     constraints: Vec<(Mode, Constraint)>,
     search: Search,
+    warm: Option<CpModel>,
 }
 
 /// Returns the two modes of symmetric slices. The third is `subjects` or, without that, the last mode that
@@ -82,6 +83,7 @@ impl Indscal {
             subjects: None,
             constraints: Vec::new(),
             search: Search::default(),
+            warm: None,
         }
     }
 
@@ -95,6 +97,12 @@ impl Indscal {
     #[must_use]
     pub fn subjects(self, mode: Mode) -> Self {
         Self { subjects: Some(mode), ..self }
+    }
+
+    /// Starts from `model`. It is the only start, unless [`starts`](Self::starts) asks for more.
+    #[must_use]
+    pub fn warm_start(self, model: CpModel) -> Self {
+        Self { warm: Some(model), ..self }
     }
 
     builder_methods!(CpModel);
@@ -119,9 +127,9 @@ impl Indscal {
         let mut problem = CpProblem::new(&data, &rules, self.rank, &self.search)?;
         if self.route == IndscalRoute::Direct {
             problem.tied = Some(pair);
-            return problem.report(problem.search_without_surplus()?);
+            return problem.report(problem.search_from(self.warm.as_ref())?);
         }
-        let mut found = problem.search_without_surplus()?;
+        let mut found = problem.search_from(self.warm.as_ref())?;
         let congruence = average(&mut found.best.point, pair)?;
         let cp_loss = data.original_loss(found.best.loss);
         let mut state = State::new(&problem.exact, &rules, found.best.point)?;

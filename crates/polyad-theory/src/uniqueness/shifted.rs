@@ -7,6 +7,8 @@ use polyad_linalg::{cosines, independence, product};
 use polyad_search::random_stream;
 use serde::Serialize;
 
+use crate::TheoryError;
+
 /// A margin below this is taken for none.
 const SLIM: f64 = 1e-3;
 
@@ -52,7 +54,7 @@ impl ShiftConditions {
 /// # Errors
 ///
 /// If a singular value decomposition fails.
-pub fn shift_conditions(model: &ShiftedModel) -> Result<ShiftConditions, ArrayError> {
+pub fn shift_conditions(model: &ShiftedModel) -> Result<ShiftConditions, TheoryError> {
     let (profiles, shifts) = (model.profiles(), model.shifts());
     let (unshifted, rank) = (profiles.unshifted(), profiles.rank());
     let slabs: Vec<_> =

@@ -78,8 +78,8 @@ impl Cp {
         let data = Data::new(array, weights)?;
         let problem = CpProblem::new(&data, &rules, self.rank, &self.search)?;
         problem.report(match &self.start {
-            Start::Random => problem.search_without_surplus()?,
-            Start::Warm(model) => problem.search(Some(&problem.adopt(model)?))?,
+            Start::Random => problem.search_from(None)?,
+            Start::Warm(model) => problem.search_from(Some(model))?,
             Start::Plain(model) => problem.alternate(problem.adopt(model)?)?,
         })
     }

@@ -2,7 +2,7 @@
 
 use polyad_array::{ArrayError, CpModel, Freedom, Mode, cancelling_groups};
 use polyad_linalg::kernel::{norm, scale};
-use polyad_linalg::{Mat, MatRef, numerical_rank};
+use polyad_linalg::{MatRef, numerical_rank};
 use polyad_search::{Found, Outcome, Run, Search, Termination, alternate};
 
 use super::landscape::CpLandscape;
@@ -75,6 +75,14 @@ impl<'a> CpProblem<'a> {
         Ok(Outcome::new(model, &run).into())
     }
 
+    /// Searches from a caller's model, or else from random starts.
+    pub(crate) fn search_from(&self, warm: Option<&CpModel>) -> Result<Found<CpModel>, FitError> {
+        match warm {
+            Some(model) => self.search(Some(&self.adopt(model)?)),
+            None => self.search_without_surplus(),
+        }
+    }
+
     pub(crate) fn search(&self, warm: Option<&CpModel>) -> Result<Found<CpModel>, FitError> {
         let search =
             Search { starts: self.search.starts.or(warm.map(|_| 1)), ..self.search.clone() };
@@ -128,13 +136,10 @@ impl<'a> CpProblem<'a> {
         let residuals = || model.loss(&self.data.cells, self.data.weights.as_ref());
         summary.separate_penalty(self.data, self.rules, found.best.loss, residuals)?;
         let weights = model.weights();
-        let cosines = model.congruences(&model)?;
-        let inner =
-            Mat::from_fn(self.rank, self.rank, |r, s| cosines[(r, s)] * weights[r] * weights[s]);
         let mean_weight = self.data.total / self.data.nominal_total();
         let hidden = |&r: &usize| parts[r] < 0.05 * mean_weight * weights[r] * weights[r];
         summary.hidden_components = (0..self.rank).filter(hidden).collect();
-        summary.cancelling = cancelling_groups(inner.as_ref());
+        summary.cancelling = cancelling_groups(model.relative_inner_products()?.as_ref());
 
         let mut units = vec![self.data.unit; self.rank];
         for (mode, rules) in model.modes().zip(self.rules) {

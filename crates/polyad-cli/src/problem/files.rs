@@ -10,19 +10,19 @@ use polyad::{Array, Labelled, Mode};
 use crate::failure::Failure;
 
 /// Parses `MODE=VALUE`.
-pub(super) fn assignment<T: FromStr<Err: ToString>>(text: &str) -> Result<(Mode, T), String> {
+pub(crate) fn assignment<T: FromStr<Err: ToString>>(text: &str) -> Result<(Mode, T), String> {
     let (mode, value) =
         text.split_once('=').ok_or("write the mode, an equals sign and the value")?;
     let mode = mode.parse().map_err(|error: ArrayError| error.to_string())?;
     Ok((mode, value.parse().map_err(|error: T::Err| error.to_string())?))
 }
 
-pub(super) fn read_matrix(path: &Path) -> Result<Matrix, Failure> {
+pub(crate) fn read_matrix(path: &Path) -> Result<Matrix, Failure> {
     Ok(read_table(path)?.array().unfold(Mode::A)?.into())
 }
 
 /// Reads a matrix with a row per level of `mode`, matched by label where both have labels.
-pub(super) fn read_for_mode(
+pub(crate) fn read_for_mode(
     path: &Path,
     mode: Mode,
     data: &Labelled<'_>,
@@ -32,7 +32,7 @@ pub(super) fn read_for_mode(
     Ok(matrix.map_err(|error| IoError::new(path, error))?.unfold(Mode::A)?.into())
 }
 
-pub(super) fn read_weights(
+pub(crate) fn read_weights(
     path: &Path,
     data: &Labelled<'_>,
     options: &ReadOptions,
@@ -42,7 +42,7 @@ pub(super) fn read_weights(
 }
 
 /// Reads the pattern of a core. A long table numbers the components from 1, and may leave the zeros out.
-pub(super) fn read_pattern(
+pub(crate) fn read_pattern(
     path: &Path,
     ranks: &[Option<usize>],
     data: &Labelled<'_>,

@@ -14,7 +14,7 @@ use super::files::{assignment, read_for_mode, read_matrix, read_pattern};
 use crate::failure::Failure;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
-pub(super) enum ModelName {
+pub(crate) enum ModelName {
     /// A sum of outer products (alias: parafac)
     #[value(alias = "parafac")]
     Cp,
@@ -43,7 +43,7 @@ enum Criterion {
 }
 
 /// One mode's entry of `--rank`.
-pub(super) fn rank_entry(text: &str) -> Result<RankEntry, String> {
+pub(crate) fn rank_entry(text: &str) -> Result<RankEntry, String> {
     if text.trim().eq_ignore_ascii_case("all") {
         return Ok(RankEntry(None));
     }
@@ -54,10 +54,10 @@ pub(super) fn rank_entry(text: &str) -> Result<RankEntry, String> {
 }
 
 #[derive(Clone, Copy)]
-pub(super) struct RankEntry(Option<usize>);
+pub(crate) struct RankEntry(Option<usize>);
 
 #[derive(Args)]
-pub(super) struct ModelOptions {
+pub(crate) struct ModelOptions {
     /// Rotate to simple structure: the loadings of pca, the core of tucker
     #[arg(long, value_name = "CRITERION", ignore_case = true, help_heading = "PCA and Tucker")]
     rotate: Option<Criterion>,
@@ -122,7 +122,7 @@ pub(super) struct ModelOptions {
 }
 
 impl ModelOptions {
-    pub(super) fn method(
+    pub(crate) fn method(
         self,
         model: ModelName,
         ranks: &[RankEntry],

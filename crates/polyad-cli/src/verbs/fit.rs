@@ -1,0 +1,61 @@
+use clap::Args;
+use polyad::analysis::analyse_weighted;
+
+use super::Answer;
+use crate::failure::Failure;
+use crate::input::{Destination, Input};
+use crate::problem::method::{ModelName, ModelOptions, RankEntry, rank_entry};
+use crate::problem::{Problem, SearchOptions};
+use crate::{Console, summary};
+
+const EXAMPLES: &str = "\
+MODES is `all`, or letters such as `A,C`. Mode A is the first.
+
+Examples:
+  polyad fit cp eem.npy --rank 3 --nonneg all --out result
+  polyad fit cp new.csv --rank 3 --fixed B=result/B.csv --fixed C=result/C.csv
+  polyad fit tucker ratings.csv --rank 3,4,2 --center A,B --scale C --rotate varimax
+  polyad fit pca survey.csv --matrix --rank 4 --center A --rotate varimax
+  polyad fit indscal colours.npy --rank 2 --dissimilarities --nonneg C
+  polyad fit parafac2 runs.npy --rank 3 --shift-mode B --shift-by A --nonneg all
+  polyad fit shifted-cp runs.npy --rank 3 --shift-mode B --shift-by A --out result";
+
+/// Fit a model to an array
+#[derive(Args)]
+#[command(after_help = EXAMPLES, allow_negative_numbers = true)]
+pub(crate) struct Fit {
+    /// The model
+    #[arg(ignore_case = true)]
+    model: ModelName,
+    #[command(flatten)]
+    input: Input,
+    /// The number of components; for tucker, one per mode, such as 4,3,2
+    #[arg(long, value_name = "R", required = true, value_delimiter = ',', value_parser = rank_entry, action = clap::ArgAction::Set)]
+    rank: Vec<RankEntry>,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    problem: Problem,
+    #[command(flatten)]
+    search: SearchOptions,
+    #[command(flatten)]
+    options: ModelOptions,
+}
+
+impl Fit {
+    pub(crate) fn run(self, console: &Console) -> Result<Answer, Failure> {
+        let folder =
+            self.destination.claim(self.problem.weights.iter().chain([&self.input.path]))?;
+        let data = self.input.read_aloud(console)?;
+        let method = self.options.method(self.model, &self.rank, &data)?;
+        let (mut spec, weights) = self.problem.read(method, &self.input, &data)?;
+        self.search.apply(&mut spec);
+        let analysis = console.run(self.search.threads, |resources| {
+            analyse_weighted(&data, weights.as_ref(), &spec, resources)
+        })?;
+        if let Some(folder) = folder {
+            console.write_files(|| polyad::save(&analysis, folder))?;
+        }
+        Answer::new(summary::describe(&analysis, data.array().missing_count()), &analysis.report)
+    }
+}
