@@ -12,3 +12,4 @@ mod planted;
 mod shifted;
 mod storage;
 mod tucker;
+mod verdict;

@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use polyad::analysis::{
-    IndscalOptions, Method, Modes, Parameters, Report, Resources, ShiftedFamily, ShiftedOptions,
-    Spec, analyse,
+    IndscalOptions, Method, Modes, Parameters, Point, Report, Resources, ShiftedFamily,
+    ShiftedOptions, Spec, Unique, analyse,
 };
 use polyad::array::Roles;
 use polyad::fit::IndscalRoute;
@@ -107,6 +107,13 @@ impl Entry {
             Some("FAILED: the loss is too high")
         } else if unsettled && self.degenerate == Some(true) && report.converged {
             Some("FAILED: it diverges, and was called converged")
+        } else if self.degenerate == Some(true) && report.verdict.degeneracy.groups.is_empty() {
+            Some("FAILED: no components were named as cancelling")
+        } else if self.model == "parafac"
+            && self.converged == Some(true)
+            && report.verdict.point != Point::Minimum
+        {
+            Some("FAILED: it settles, and was not called a minimum")
         } else {
             None
         })
@@ -160,6 +167,54 @@ impl Reference {
         Ok(passed)
     }
 
+    /// The verdict must not depend on the units, and its advice must cure the degenerate fits.
+    fn check_verdicts(&self, seed: u64) -> Result<Vec<bool>> {
+        let judge = |file: &str, unit: f64, mut spec: Spec| {
+            let array = read(&self.data.join(file), &ReadOptions::default())?
+                .data
+                .array()
+                .map(|x| unit * x);
+            spec.seed = seed;
+            anyhow::Ok(analyse(&array.into(), &spec, &Resources::default())?.report.verdict)
+        };
+        let (cp, mut passed) = (|rank| Spec::new(Method::Cp { rank }), Vec::new());
+        let mut expect = |good: bool, what: String| {
+            println!("{what:57} {}", if good { "as expected" } else { "FAILED" });
+            passed.push(good);
+        };
+        for unit in [1e-160, 1e-12, 1.0, 1e12, 1e160] {
+            let verdict = judge("amino/amino.npy", unit, cp(3))?;
+            expect(
+                (verdict.point, verdict.unique) == (Point::Minimum, Unique::Yes),
+                format!("amino times {unit:e}: a unique minimum"),
+            );
+        }
+        for (name, rank) in [("tv", 3), ("bus", 2), ("kojima", 2)] {
+            let file = format!("{name}/{name}_prepared.npy");
+            let verdict = judge(&file, 1.0, cp(rank))?;
+            expect(
+                verdict.point == Point::Degenerate
+                    && verdict.summary.contains("components 1 and 2"),
+                format!("{name}: degenerate"),
+            );
+            let mut cures = vec![("fewer components", cp(rank - 1))];
+            cures.extend(Mode::all(3).map(|mode| {
+                ("an orthogonal mode", cp(rank).constrain(mode, Constraint::Orthogonal))
+            }));
+            let advised = verdict.summary.contains("non-negativity");
+            cures.extend(advised.then(|| {
+                ("non-negativity", cp(rank).constrain(Modes::All, Constraint::NonNegative))
+            }));
+            for (cure, spec) in cures {
+                expect(
+                    verdict.summary.contains(cure) && !judge(&file, 1.0, spec)?.is_doubtful(),
+                    format!("{name}: cured by {cure}"),
+                );
+            }
+        }
+        Ok(passed)
+    }
+
     pub(crate) fn run(self) -> Result<()> {
         let path = self.data.join("reference.json");
         let text =
@@ -191,7 +246,8 @@ impl Reference {
             }
         }
         for seed in 0..self.seeds {
-            self.check_shifted(seed)?
+            [self.check_shifted(seed)?, self.check_verdicts(seed)?]
+                .concat()
                 .into_iter()
                 .for_each(|good| *if good { &mut passed } else { &mut failed } += 1);
         }

@@ -191,7 +191,7 @@ fn a_diverging_fit_is_a_result_that_says_so() {
         .map(|n| format!("{},{},{},{}\n", n / 4, n / 2 % 2, n % 2, u8::from(n.count_ones() == 1)));
     fs::write(desk.0.path().join("w.csv"), cells.collect::<String>()).unwrap();
     assert!(
-        desk.succeed("fit cp w.csv --rank 2").contains("Components 1 and 2 grow without bound")
+        desk.succeed("fit cp w.csv --rank 2").contains("components 1 and 2 grow without bound")
     );
     assert_eq!(desk.json("fit cp w.csv --rank 2")["verdict"]["point"], "degenerate");
 }
@@ -281,4 +281,21 @@ fn a_drifting_peak_is_reported_in_the_units_of_its_axis() {
         assert!((areas[at].unwrap() - (1.0 + j) * std::f64::consts::TAU.sqrt() * 3.0).abs() < 1e-2);
     }
     assert_eq!([shifts[5], areas[5]], [None, None]);
+}
+
+#[test]
+fn check_gives_a_stored_solution_the_verdict_of_its_fit() {
+    let desk = Desk::new();
+    let fitted = desk.json("fit cp eem.csv --rank 3 --nonneg all --out result");
+    for loadings in ["result", "result/A.csv result/B.csv result/C.csv"] {
+        let checked = desk.json(&format!("check eem.csv {loadings} --nonneg all"));
+        assert_eq!(checked["verdict"]["summary"], fitted["verdict"]["summary"]);
+        assert!(
+            (checked["loss"].as_f64().unwrap() / fitted["loss"].as_f64().unwrap() - 1.0).abs()
+                < 1e-9
+        );
+    }
+    desk.succeed("fit cp eem.csv --rank 3 --starts 1 --max-iterations 2 --out early");
+    assert_eq!(desk.json("check eem.csv early")["verdict"]["point"], "not-stationary");
+    assert_eq!(desk.run("check eem.csv result/A.csv result/B.csv").status.code(), Some(2));
 }

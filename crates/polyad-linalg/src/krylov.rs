@@ -62,8 +62,8 @@ impl Mapped {
     }
 }
 
-/// Lowers the Rayleigh quotient from `start` until the residual is at most `tolerance(value)`, by locally
-/// optimal preconditioned conjugate gradients (Knyazev 2001).
+/// Lowers the Rayleigh quotient from `start` until the residual is at most `tolerance(value, iterations)`,
+/// by locally optimal preconditioned conjugate gradients (Knyazev 2001).
 ///
 /// # Errors
 ///
@@ -71,7 +71,7 @@ impl Mapped {
 pub fn least_eigenpair(
     operator: &impl Operator,
     start: Vec<f64>,
-    tolerance: impl Fn(f64) -> f64,
+    tolerance: impl Fn(f64, usize) -> f64,
     max_iterations: usize,
 ) -> Result<Eigenpair, LinalgError> {
     let mapped = |v: Vec<f64>| operator.apply(&v).map(|image| Mapped([v, image]));
@@ -82,7 +82,7 @@ pub fn least_eigenpair(
     loop {
         let (value, mut residual) = (dot(&best.0[0], &best.0[1]), best.0[1].clone());
         add_scaled(&mut residual, -value, &best.0[0]);
-        let converged = norm(&residual) <= tolerance(value);
+        let converged = norm(&residual) <= tolerance(value, iterations);
         if converged || iterations == max_iterations {
             let Mapped([vector, _]) = best;
             return Ok(Eigenpair { value, vector, converged });

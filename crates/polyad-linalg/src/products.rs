@@ -1,6 +1,6 @@
 //! The special products and operators of Tendeiro (2010), section 1.3.
 
-use faer::{Mat, MatRef};
+use faer::{Mat, MatMut, MatRef};
 
 use crate::error::{LinalgError, require_shapes};
 use crate::kernel;
@@ -74,7 +74,9 @@ pub fn hadamard(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Result<Mat<f64>, Lina
 
 /// Returns `vec(A)`: the columns, one below the other.
 pub fn vectorize(a: MatRef<'_, f64>) -> Vec<f64> {
-    a.col_iter().flat_map(|column| column.iter().copied()).collect()
+    let mut values = vec![0.0; a.nrows() * a.ncols()];
+    MatMut::from_column_major_slice_mut(&mut values, a.nrows(), a.ncols()).copy_from(a);
+    values
 }
 
 /// Returns the commutation matrix `C`, for which `C vec(A) = vec(Aᵀ)` for every `A` of the given size.

@@ -13,7 +13,7 @@ use crate::problem::Problem;
 use crate::tangent::{Held, Tangent};
 
 /// A scaled gradient below this is zero.
-const STATIONARY: f64 = 1e-10;
+pub(crate) const STATIONARY: f64 = 1e-10;
 
 /// A scaled eigenvalue within this of zero has no sign.
 const FLAT: f64 = 1e-7;

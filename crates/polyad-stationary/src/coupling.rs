@@ -12,10 +12,8 @@
 //! With equal weights, each `Wᵃᵇ` is one number. This module works with half of each block.
 
 use polyad_array::{ArrayError, CpModel, Mode, PairSlices};
-use polyad_linalg::kernel::{multiply, multiply_add};
-use polyad_linalg::{
-    Bounds, LinalgError, Mat, MatMut, MatRef, NormalSolver, ReborrowMut, gram, vectorize,
-};
+use polyad_linalg::kernel::{add_scaled, multiply_add};
+use polyad_linalg::{Bounds, LinalgError, Mat, MatMut, MatRef, NormalSolver, gram, vectorize};
 use rayon::prelude::*;
 
 use crate::problem::Problem;
@@ -40,6 +38,28 @@ fn component_pairs(rank: usize) -> impl Iterator<Item = (usize, usize)> {
     (0..rank).flat_map(|a| (0..=a).map(move |b| (a, b)))
 }
 
+/// Multiplies the listed columns of two matrices elementwise. If the weights have one level in their mode, the
+/// rows are added up.
+fn column_products(
+    [x, y]: [MatRef<'_, f64>; 2],
+    columns: &[(usize, usize)],
+    levels: usize,
+) -> Mat<f64> {
+    if levels == 1 {
+        let inner = x.transpose() * y;
+        return Mat::from_fn(1, columns.len(), |_, c| inner[columns[c]]);
+    }
+    Mat::from_fn(levels, columns.len(), |i, c| x[(i, columns[c].0)] * y[(i, columns[c].1)])
+}
+
+/// Adds `factor * x * w` elementwise. A `w` with one entry stands for every level.
+fn add_product(out: &mut [f64], factor: f64, x: &[f64], w: &[f64]) {
+    match w {
+        [only] => add_scaled(out, factor * only, x),
+        _ => out.iter_mut().zip(x).zip(w).for_each(|((out, x), w)| *out += factor * x * w),
+    }
+}
+
 /// Returns the elementwise products of the Gram matrices of the modes that `keep` accepts.
 pub(crate) fn gram_product(model: &CpModel, keep: impl Fn(&Mode) -> bool) -> Mat<f64> {
     let grams: Vec<_> = model.modes().filter(keep).map(|mode| gram(model.factor(mode))).collect();
@@ -59,14 +79,12 @@ impl Coupling {
                 .collect(),
             Some(uneven) => {
                 let columns: Vec<_> = component_pairs(model.rank()).collect();
-                let products = model.modes().map(|mode| model.factor(mode)).map(|x| {
-                    Mat::from_fn(x.nrows(), columns.len(), |i, c| {
-                        x[(i, columns[c].0)] * x[(i, columns[c].1)]
-                    })
+                let products = model.modes().zip(uneven.pattern.shape()).map(|(mode, &levels)| {
+                    column_products([model.factor(mode); 2], &columns, levels)
                 });
                 let products = CpModel::new(&products.collect::<Vec<_>>())?;
                 products
-                    .contract_to_pairs(&uneven.weights, pairs)?
+                    .contract_to_pairs(&uneven.pattern, pairs)?
                     .into_iter()
                     .map(Overlaps::Uneven)
                     .collect()
@@ -90,53 +108,38 @@ impl Coupling {
 
     /// Turns the contracted data into contracted residuals.
     pub(crate) fn subtract(&mut self, model: &CpModel) {
-        let ([rows, columns], rank) =
-            (self.cells.modes().map(|mode| model.factor(mode)), model.rank());
-        let overlaps: Vec<_> = match &self.overlaps {
-            Overlaps::Even(_) => Vec::new(),
-            Overlaps::Uneven(weights) => weights.slices().collect(),
-        };
+        let (modes @ [first, second], rank) = (self.cells.modes(), model.rank());
+        let [rows, columns] = modes.map(|mode| model.factor(mode));
         let slices: Vec<_> = self.cells.slices_mut().enumerate().collect();
         let least = TASK_VALUES.div_ceil(rows.nrows() * columns.nrows());
-        slices.into_par_iter().with_min_len(least).for_each(|(a, mut slice)| {
-            match &self.overlaps {
-                Overlaps::Even(overlap) => {
-                    let scaled =
-                        Mat::from_fn(rows.nrows(), rank, |i, b| rows[(i, b)] * overlap[(a, b)]);
-                    multiply_add(slice, -1.0, scaled.as_ref(), columns.transpose());
-                }
-                Overlaps::Uneven(_) => {
-                    for (b, j) in (0..rank).flat_map(|b| (0..columns.nrows()).map(move |j| (b, j)))
-                    {
-                        let weights = overlaps[a.max(b) * (a.max(b) + 1) / 2 + a.min(b)].col(j);
-                        let (cells, factor) =
-                            (slice.rb_mut().col_mut(j).iter_mut(), columns[(j, b)]);
-                        cells
-                            .zip(weights.iter())
-                            .zip(rows.col(b).iter())
-                            .for_each(|((e, w), x)| *e -= w * x * factor);
-                    }
+        slices.into_par_iter().with_min_len(least).for_each(|(a, slice)| match &self.overlaps {
+            Overlaps::Even(overlap) => {
+                let scaled =
+                    Mat::from_fn(rows.nrows(), rank, |i, b| rows[(i, b)] * overlap[(a, b)]);
+                let slice =
+                    MatMut::from_column_major_slice_mut(slice, rows.nrows(), columns.nrows());
+                multiply_add(slice, -1.0, scaled.as_ref(), columns.transpose());
+            }
+            Overlaps::Uneven(weights) => {
+                let with_a = component_pairs(rank)
+                    .zip(weights.slices())
+                    .filter(|((r, s), _)| *r == a || *s == a);
+                for ((_, overlap), (x, y)) in
+                    with_a.zip(model.columns(first).zip(model.columns(second)))
+                {
+                    let each = overlap.chunks_exact(weights.levels_across(second)).cycle().zip(y);
+                    slice
+                        .chunks_exact_mut(x.len())
+                        .zip(each)
+                        .for_each(|(cells, (w, y))| add_product(cells, -y, x, w));
                 }
             }
         });
     }
 
-    /// Multiplies matrix `s`, with its rows along `mode`, by the `width` columns from `s * width` of `vectors`.
-    fn times(slices: &PairSlices, mode: Mode, vectors: MatRef<'_, f64>, width: usize) -> Mat<f64> {
-        let turn = |slice| if slices.modes()[0] == mode { slice } else { MatRef::transpose(slice) };
-        let matrices: Vec<_> = slices.slices().map(turn).collect();
-        let mut out = Mat::zeros(matrices[0].nrows(), vectors.ncols());
-        let least = TASK_VALUES.div_ceil(out.nrows() * vectors.nrows());
-        let columns: Vec<_> = out.col_iter_mut().enumerate().collect();
-        columns.into_par_iter().with_min_len(least * width).for_each(|(c, column)| {
-            multiply(column.as_mat_mut(), matrices[c / width], vectors.subcols(c, 1));
-        });
-        out
-    }
-
     /// Returns the matrix whose column `a` is `Eᵃ vectors[:,a]`, with a row per level of `mode`.
     pub(crate) fn contract(&self, mode: Mode, vectors: MatRef<'_, f64>) -> Mat<f64> {
-        Self::times(&self.cells, mode, vectors, 1)
+        self.cells.times(mode, vectors)
     }
 
     /// Returns half the diagonal block of `mode`, given the loadings of its partner.
@@ -149,10 +152,8 @@ impl Coupling {
             }
             Overlaps::Uneven(weights) => {
                 let pairs: Vec<_> = component_pairs(rank).collect();
-                let products = Mat::from_fn(partner.nrows(), pairs.len(), |j, c| {
-                    partner[(j, pairs[c].0)] * partner[(j, pairs[c].1)]
-                });
-                let packed = Self::times(weights, mode, products.as_ref(), 1);
+                let products = column_products([partner; 2], &pairs, weights.levels_across(mode));
+                let packed = weights.times(mode, products.as_ref());
                 let mut values = vec![0.0; packed.nrows() * rank * rank];
                 for (gram, row) in values.chunks_exact_mut(rank * rank).zip(packed.row_iter()) {
                     for (&(a, b), &value) in pairs.iter().zip(row.iter()) {
@@ -171,31 +172,26 @@ impl Coupling {
         model: &CpModel,
         [mode, partner]: [Mode; 2],
         step: MatRef<'_, f64>,
-        mut out: MatMut<'_, f64>,
+        out: &mut Mat<f64>,
     ) {
         let (own, other, rank) = (model.factor(mode), model.factor(partner), model.rank());
-        out -= self.contract(mode, step);
+        *out -= self.contract(mode, step);
         match &self.overlaps {
             Overlaps::Even(overlap) => {
                 let moved = step.transpose() * other;
                 let mixed = Mat::from_fn(rank, rank, |b, a| overlap[(a, b)] * moved[(b, a)]);
-                multiply_add(out, 1.0, own, mixed.as_ref());
+                multiply_add(out.as_mut(), 1.0, own, mixed.as_ref());
             }
             Overlaps::Uneven(weights) => {
                 let both: Vec<_> =
                     component_pairs(rank).flat_map(|(a, b)| [(a, b), (b, a)]).collect();
-                let products = Mat::from_fn(other.nrows(), both.len(), |j, c| {
-                    other[(j, both[c].0)] * step[(j, both[c].1)]
-                });
-                let images = Self::times(weights, mode, products.as_ref(), 2);
-                for (&(a, b), image) in both.iter().zip(images.col_iter()) {
+                let products = column_products([other, step], &both, weights.levels_across(mode));
+                let images = weights.times(mode, products.as_ref());
+                let columns: Vec<_> = model.columns(mode).collect();
+                for (c, &(a, b)) in both.iter().enumerate() {
+                    // A pair of equal components is listed twice.
                     let share = if a == b { 0.5 } else { 1.0 };
-                    let terms = own.col(b).iter().zip(image.iter());
-                    out.rb_mut()
-                        .col_mut(a)
-                        .iter_mut()
-                        .zip(terms)
-                        .for_each(|(out, (x, y))| *out += share * x * y);
+                    add_product(out.col_as_slice_mut(a), share, columns[b], images.col_as_slice(c));
                 }
             }
         }

@@ -1,7 +1,7 @@
 //! The least eigenvalue and the Newton step of the scaled Hessian, densely or matrix-free.
 
 use polyad_array::random::normal;
-use polyad_linalg::kernel::scale;
+use polyad_linalg::kernel::{norm, scale};
 use polyad_linalg::{
     Eigenpair, LinalgError, Mat, MatRef, Operator, least_eigenpair, solve_symmetric,
     symmetric_eigen, vectorize,
@@ -9,11 +9,13 @@ use polyad_linalg::{
 use polyad_search::random_stream;
 
 use crate::Path;
+use crate::classify::STATIONARY;
 use crate::tangent::{Tangent, map_columns};
 
 /// Up to this many variables, a product per variable costs no more than the iterations would.
 const LARGEST_DENSE: usize = 100;
 
+const FEWEST_ITERATIONS: usize = 20;
 const MOST_ITERATIONS: usize = 1000;
 
 impl Tangent<'_> {
@@ -34,7 +36,7 @@ impl Tangent<'_> {
 
     fn random_direction(&self) -> Vec<f64> {
         let random = &mut random_stream(0, 0);
-        self.project(&(0..self.problem.dimension()).map(|_| normal(random)).collect::<Vec<_>>(), 0)
+        (0..self.problem.dimension()).map(|_| normal(random)).collect()
     }
 
     /// Returns the least eigenvalue, unless the point cannot move at all. `near` is a guess at its vector.
@@ -50,18 +52,16 @@ impl Tangent<'_> {
                 converged: true,
             }));
         }
-        let mut start = self.random_direction();
-        let length = polyad_linalg::kernel::norm(&start);
-        if length < 1e-8 {
-            return Ok(None);
+        let start = self.project(&near.map_or_else(|| self.random_direction(), Vec::from), 0);
+        if norm(&start) < 1e-8 {
+            return if near.is_some() { self.least_curvature(None) } else { Ok(None) };
         }
-        if let Some(near) = near {
-            // A trace of the random direction lets an eigenvalue that has since become the least be found.
-            scale(&mut start, 1e-3 / length);
-            polyad_linalg::kernel::add_scaled(&mut start, 1.0, &self.project(near, 0));
-        }
-        least_eigenpair(self, start, |value| (1e-2 * value.abs()).max(1e-9), MOST_ITERATIONS)
-            .map(Some)
+        // A random start can lie almost across the least eigenvector, which takes some iterations to show.
+        let tolerance = |value: f64, iterations: usize| {
+            let trusted = near.is_some() || iterations >= FEWEST_ITERATIONS;
+            (value.abs() * if trusted { 1e-3 } else { 0.0 }).max(1e-8)
+        };
+        least_eigenpair(self, start, tolerance, MOST_ITERATIONS).map(Some)
     }
 
     /// Returns the step towards the nearest stationary point, be it a saddle, in scaled directions. It ignores
@@ -80,7 +80,7 @@ impl Tangent<'_> {
             });
             vectorize((vectors * lengths).as_ref())
         } else {
-            solve_symmetric(self, gradient, 1e-4, MOST_ITERATIONS)?
+            solve_symmetric(self, gradient, (0.1 * STATIONARY / slope).max(1e-4), MOST_ITERATIONS)?
         };
         scale(&mut step, -1.0);
         Ok(step)

@@ -144,7 +144,7 @@ impl Expansion {
             .map_or_else(|| Mat::zeros(levels, rank), |own| self.grams[mode.index()].apply(own));
         for (coupling, partner) in partners(&self.couplings, mode) {
             if let Some(step) = steps[partner.index()] {
-                coupling.apply(&self.model, [mode, partner], step, out.as_mut());
+                coupling.apply(&self.model, [mode, partner], step, &mut out);
             }
         }
         out

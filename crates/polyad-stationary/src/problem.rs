@@ -30,7 +30,9 @@ pub(crate) struct Domain {
 
 /// With missing cells or weights: the weights, zero where missing, and the cells times them.
 pub(crate) struct Uneven {
-    pub(crate) weights: Array,
+    weights: Array,
+    /// The weights with one level in each mode along which they do not vary, as scatter does not along samples.
+    pub(crate) pattern: Array,
     pub(crate) weighted_cells: Array,
 }
 
@@ -116,7 +118,11 @@ impl<'a> Problem<'a> {
         self.total = dot(self.cells.values(), weighted_cells.values());
         if uneven {
             self.hold_unobserved(&weights)?;
-            self.uneven = Some(Uneven { weights, weighted_cells });
+            self.uneven = Some(Uneven {
+                pattern: without_repeats(weights.clone())?,
+                weights,
+                weighted_cells,
+            });
         }
         Ok(())
     }
@@ -252,6 +258,17 @@ impl<'a> Problem<'a> {
         model.columns_mut(self.eliminated).for_each(|column| scale(column, self.unit));
         model
     }
+}
+
+fn without_repeats(mut weights: Array) -> Result<Array, ArrayError> {
+    for mode in weights.order().fastest_first(weights.modes()).rev().map(Mode::new) {
+        let lanes = weights.lanes(mode)?;
+        let repeats = |block: &[f64]| block[lanes.inner..] == block[..block.len() - lanes.inner];
+        if weights.values().chunks_exact(lanes.block()).all(repeats) {
+            weights = weights.select(mode, &[0])?;
+        }
+    }
+    Ok(weights)
 }
 
 fn normalize(column: &mut [f64]) {

@@ -66,3 +66,35 @@ pub(crate) fn settle(
     }
     Ok(settled)
 }
+
+#[cfg(test)]
+mod tests {
+    use polyad_array::{Array, CpModel, mat};
+    use polyad_fit::{Control, Cp, Stopping};
+
+    use super::*;
+    use crate::Spec;
+
+    /// Random starts all but never end at a saddle, so the textbook algorithm is started on one.
+    #[test]
+    fn a_fit_that_stops_at_a_saddle_goes_on_to_a_minimum() -> Result<(), AnalysisError> {
+        let array = Array::from_fn(&[2, 2, 2], |i| f64::from(i.iter().sum::<usize>() == 1))?;
+        let saddle = CpModel::new(&[mat![[0.0], [1.0]], mat![[1.0], [0.0]], mat![[1.0], [0.0]]])?;
+        let (model, mut fit) =
+            Cp::new(1).plain_als(saddle, Stopping::relative(1e-8)).fit(&array)?.into_parts();
+        assert!(fit.converged() && (fit.explained_percent - 100.0 / 3.0).abs() < 1e-9);
+
+        let (spec, mut parameters) = (Spec::new(Method::Cp { rank: 1 }), Parameters::Cp(model));
+        let settled = Task::with(&array.into(), None, &spec, &Control::default(), |task| {
+            settle(task, &mut parameters, &mut fit)
+        })?;
+        assert_eq!(
+            (settled.saddles_left, settled.classification.map(|found| found.point)),
+            (1, Some(Point::Minimum))
+        );
+        assert!(
+            (fit.explained_percent - 400.0 / 9.0).abs() < 1e-6 && fit.optima[0].loss == fit.loss
+        );
+        Ok(())
+    }
+}

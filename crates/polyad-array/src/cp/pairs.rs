@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::collections::btree_map::Entry;
 
-use polyad_linalg::kernel::multiply;
-use polyad_linalg::{Mat, MatMut, MatRef};
+use polyad_linalg::kernel::{contract_ends, multiply};
+use polyad_linalg::{Mat, MatMut, MatRef, vectorize};
 use rayon::prelude::*;
 
 use crate::contract::TASK_CELLS;
@@ -29,22 +29,40 @@ impl PairSlices {
         self.modes
     }
 
-    /// Returns the matrix of each component.
-    pub fn slices(&self) -> impl ExactSizeIterator<Item = MatRef<'_, f64>> {
-        let [rows, columns] = self.size;
-        (0..self.values.ncols()).map(move |r| {
-            MatRef::from_column_major_slice(self.values.col_as_slice(r), rows, columns)
-        })
+    /// Returns the length of the mode that is not `mode`.
+    pub fn levels_across(&self, mode: Mode) -> usize {
+        self.size[usize::from(mode == self.modes[0])]
+    }
+
+    /// Returns the matrix of each component, column after column.
+    pub fn slices(&self) -> impl ExactSizeIterator<Item = &[f64]> {
+        (0..self.values.ncols()).map(|r| self.values.col_as_slice(r))
+    }
+
+    /// Multiplies each matrix, with its rows along `mode`, by its equal share of the columns of `vectors`.
+    /// Like the kernels, it leaves checking the sizes to its caller.
+    #[doc(hidden)]
+    pub fn times(&self, mode: Mode, vectors: MatRef<'_, f64>) -> Mat<f64> {
+        let (side, share) =
+            (usize::from(mode != self.modes[0]), vectors.ncols() / self.values.ncols());
+        let (length, count) = vectors.shape();
+        let (vectors, mut out) = (vectorize(vectors), vec![0.0; self.size[side] * count]);
+        let each = out.par_chunks_exact_mut(self.size[side]).zip(vectors.par_chunks_exact(length));
+        each.enumerate().with_min_len((TASK_CELLS / 4).div_ceil(self.values.nrows())).for_each(
+            |(c, (out, vector))| {
+                let (inner, outer) =
+                    if side == 0 { (&[1.0][..], vector) } else { (vector, &[1.0][..]) };
+                contract_ends(out, self.values.col_as_slice(c / share), inner, outer);
+            },
+        );
+        MatRef::from_column_major_slice(&out, self.size[side], count).to_owned()
     }
 
     /// Returns the matrix of each component, for changing.
-    pub fn slices_mut(&mut self) -> impl Iterator<Item = MatMut<'_, f64>> {
-        let [rows, columns] = self.size;
-        let contiguous =
-            self.values.col_iter_mut().filter_map(|column| column.try_as_col_major_mut());
-        contiguous.map(move |column| {
-            MatMut::from_column_major_slice_mut(column.as_slice_mut(), rows, columns)
-        })
+    pub fn slices_mut(&mut self) -> impl Iterator<Item = &mut [f64]> {
+        self.values
+            .col_iter_mut()
+            .filter_map(|column| Some(column.try_as_col_major_mut()?.as_slice_mut()))
     }
 }
 

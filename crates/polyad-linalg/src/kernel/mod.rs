@@ -101,7 +101,19 @@ simd_fn! {
     fn contract_ends<'a>(simd, out: &'a mut [f64], x: &'a [f64], inner: &'a [f64], outer: &'a [f64]) -> () {
         let length = out.len();
         if let [only] = inner {
-            for first in (0..length).step_by(S::F64_LANES) {
+            // Four independent sums at a time keep the multiplier busy.
+            let (wide, done) = (4 * S::F64_LANES, length - length % (4 * S::F64_LANES));
+            for first in (0..done).step_by(wide) {
+                let mut sums = [simd.splat_f64s(0.0); 4];
+                for (k, weight) in outer.iter().enumerate() {
+                    let packs = S::as_simd_f64s(&x[k * length + first..][..wide]).0;
+                    for (sum, &values) in sums.iter_mut().zip(packs) {
+                        *sum = simd.mul_add_e_f64s(simd.splat_f64s(weight * only), values, *sum);
+                    }
+                }
+                S::as_mut_simd_f64s(&mut out[first..][..wide]).0.copy_from_slice(&sums);
+            }
+            for first in (done..length).step_by(S::F64_LANES) {
                 let mut sum = simd.splat_f64s(0.0);
                 for (k, weight) in outer.iter().enumerate() {
                     // Lanes past the end of `out` read the next block, and are not stored.
