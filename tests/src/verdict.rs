@@ -137,3 +137,53 @@ fn every_constraint_and_model_gets_the_parts_that_apply() {
     );
     assert_eq!(weighted.unwrap().report.verdict.point, Point::Minimum);
 }
+
+#[test]
+fn a_level_with_one_cell_is_named_and_does_not_look_like_divergence() {
+    for (seed, mode) in (0..12).zip(Mode::all(3).cycle()) {
+        let whole = spoil(
+            &random_model(&mut random_stream(seed, 0), &[8, 7, 6], 3).to_array().unwrap(),
+            seed,
+            0.05,
+            0.0,
+        );
+        let kept = |i: &[usize]| i[mode.index()] > 0 || i == [0; 3];
+        let array =
+            Array::from_fn(whole.shape(), |i| whole.get(i).filter(|_| kept(i)).unwrap_or(f64::NAN))
+                .unwrap();
+        let report = run(&array, &cp(3)).report;
+        assert_eq!(
+            (report.verdict.point, report.verdict.unique),
+            (Point::Singular, Unique::Unknown),
+            "{seed}"
+        );
+        assert_eq!(report.fit.sparse_levels, [polyad::array::Level::new(mode, 0)]);
+    }
+}
+
+#[test]
+fn two_completions_of_equal_fit_are_not_called_unique() {
+    let array =
+        Array::from_fn(&[2; 3], |i| if i.iter().sum::<usize>() % 2 == 0 { 1.0 } else { f64::NAN })
+            .unwrap();
+    assert_eq!(run(&array, &cp(1)).report.verdict.unique, Unique::Unknown);
+}
+
+#[test]
+fn loadings_that_break_a_constraint_are_refused_whether_or_not_they_could_be_classified() {
+    let (model, data) = (CpModel::new(&p_factors()).unwrap(), p().into());
+    let fixed = Constraint::Fixed(mat![[1.0, 0.0], [0.0, 1.0], [1.0, 1.0]].into());
+    for (modes, constraint) in [
+        (Modes::All, Constraint::Orthogonal),
+        (Mode::A.into(), Constraint::Unimodal),
+        (Mode::B.into(), fixed),
+    ] {
+        let (name, spec) = (constraint.name(), cp(2).constrain(modes, constraint));
+        assert!(
+            check(&data, None, &spec, &model, &Resources::default())
+                .unwrap_err()
+                .to_string()
+                .contains(name)
+        );
+    }
+}

@@ -125,7 +125,10 @@ fn run(task: &Task<'_>, began: Instant) -> Result<Analysis, AnalysisError> {
         shifted = Some(ShiftReport::new(options, (model, &fit), (array, *weights), control)?);
         aligned = Some(model.aligned(array)?);
     }
-    fit.unobserved_levels.iter_mut().for_each(|level| level.label_from(axes));
+    fit.unobserved_levels
+        .iter_mut()
+        .chain(&mut fit.sparse_levels)
+        .for_each(|level| level.label_from(axes));
     let model = Model {
         options: (*spec).clone(),
         preprocessing: preprocessing.clone(),

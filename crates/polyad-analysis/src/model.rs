@@ -44,6 +44,16 @@ impl Parameters {
         }
     }
 
+    /// Returns the shape of what [`simplify_model`](crate::simplify_model) transforms: a core, or the loadings of mode B.
+    pub fn rotatable_shape(&self) -> Vec<usize> {
+        match self.rank() {
+            Rank::PerMode(core) => core,
+            Rank::Components(rank) => {
+                self.shape().get(1).into_iter().copied().chain([rank]).collect()
+            }
+        }
+    }
+
     /// Returns the model's array.
     ///
     /// # Errors

@@ -72,11 +72,7 @@ impl Task<'_> {
         Ok(Some(symmetric_modes(&self.array, options.subjects)?))
     }
 
-    /// Says what kind of point `model` is, where its derivatives are within reach.
-    pub(crate) fn classify(
-        &self,
-        model: &CpModel,
-    ) -> Result<Option<Classification>, AnalysisError> {
+    pub(crate) fn objective(&self) -> Result<Objective<'_>, AnalysisError> {
         let plain = self
             .tied()?
             .map_or(Objective::cp(&self.array), |pair| Objective::indscal(&self.array, pair));
@@ -85,7 +81,15 @@ impl Task<'_> {
             .constraints()?
             .into_iter()
             .fold(weighted, |objective, (mode, c)| objective.constrain(mode, c));
-        match objective.cancel_with(self.control.cancel.clone()).classify(model) {
+        Ok(objective.cancel_with(self.control.cancel.clone()))
+    }
+
+    /// Says what kind of point `model` is, where its derivatives are within reach.
+    pub(crate) fn classify(
+        &self,
+        model: &CpModel,
+    ) -> Result<Option<Classification>, AnalysisError> {
+        match self.objective()?.classify(model) {
             Err(StationaryError::OutOfReach(_)) => Ok(None),
             found => Ok(Some(found?)),
         }

@@ -87,6 +87,11 @@ impl Console {
                 observed.set_position(done as u64);
                 observed.set_message(format!("{done} of {planned} starts"));
             }
+            Progress::Repeating { done, planned } => {
+                observed.set_length(planned as u64);
+                observed.set_position(done as u64);
+                observed.set_message(format!("{done} of {planned}"));
+            }
             Progress::Refining => observed.set_message("refining the best"),
             _ => {}
         });

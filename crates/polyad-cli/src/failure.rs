@@ -4,6 +4,7 @@ use polyad::analysis::AnalysisError;
 use polyad::array::ArrayError;
 use polyad::fit::FitError;
 use polyad::io::IoError;
+use polyad::theory::TheoryError;
 
 /// The exit code after Ctrl-C, as shells report it.
 pub const INTERRUPTED: u8 = 130;
@@ -35,6 +36,11 @@ impl From<AnalysisError> for Failure {
         use ArrayError::{InvalidSetting, NoLoadings, NoSuchMode};
         match error {
             AnalysisError::InvalidSetting(_)
+            | AnalysisError::Theory(
+                TheoryError::InvalidSetting(_)
+                | TheoryError::Search(_)
+                | TheoryError::Array(NoSuchMode { .. }),
+            )
             | AnalysisError::Fit(
                 FitError::InvalidRank(_)
                 | FitError::InvalidSetting(_)
@@ -52,6 +58,12 @@ impl From<AnalysisError> for Failure {
 
 impl From<ArrayError> for Failure {
     fn from(error: ArrayError) -> Self {
+        AnalysisError::from(error).into()
+    }
+}
+
+impl From<TheoryError> for Failure {
+    fn from(error: TheoryError) -> Self {
         AnalysisError::from(error).into()
     }
 }

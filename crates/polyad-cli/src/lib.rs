@@ -21,7 +21,7 @@ use clap::{Parser, Subcommand};
 
 pub use self::console::Console;
 pub use self::failure::INTERRUPTED;
-use self::verbs::{Answer, check, convert, export, fit, info, simulate};
+use self::verbs::{Answer, check, convert, export, fit, info, rank, simplify, simulate};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -44,6 +44,8 @@ struct Arguments {
 enum Verb {
     Fit(Box<fit::Fit>),
     Check(Box<check::Check>),
+    Simplify(simplify::Simplify),
+    Rank(rank::Rank),
     Info(info::Info),
     Convert(convert::Convert),
     Export(export::Export),
@@ -66,6 +68,8 @@ pub fn run(
     let answer = match verb {
         Verb::Fit(verb) => verb.run(console),
         Verb::Check(verb) => verb.run(console),
+        Verb::Simplify(verb) => verb.run(console),
+        Verb::Rank(verb) => verb.run(console),
         Verb::Info(verb) => verb.run(),
         Verb::Convert(verb) => verb.run(console),
         Verb::Export(verb) => verb.run(console),

@@ -299,3 +299,41 @@ fn check_gives_a_stored_solution_the_verdict_of_its_fit() {
     assert_eq!(desk.json("check eem.csv early")["verdict"]["point"], "not-stationary");
     assert_eq!(desk.run("check eem.csv result/A.csv result/B.csv").status.code(), Some(2));
 }
+
+#[test]
+fn a_simplified_tucker_model_has_the_same_array_and_a_sparse_core() {
+    let desk = Desk::new();
+    desk.succeed("simulate tucker --rank 3,3,2 --out data");
+    desk.succeed("fit tucker data/data.npy --rank 3,3,2 --out fitted");
+    let found = desk.json("simplify fitted --out simple");
+    assert!(found["minimal"] == true && found["weight"].as_u64().unwrap() <= 5);
+    desk.succeed("simplify fitted --weight 3 --out near");
+    desk.succeed("simulate shifted --shape 20,9 --out matrix");
+    desk.succeed("fit pca matrix/data.npy --rank 3 --out components");
+    desk.succeed("simplify components --out oblique");
+    for (before, after) in [("fitted", "simple"), ("fitted", "near"), ("components", "oblique")] {
+        desk.succeed(&format!("export {before} --fitted before.npy"));
+        desk.succeed(&format!("export {after} --fitted after.npy"));
+        assert!(desk.distance("before.npy", "after.npy") < 1e-20);
+        assert!(desk.0.path().join(after).join("simple.npz").exists());
+    }
+    assert!(!desk.run("simplify fitted --out fitted --force").status.success());
+}
+
+#[test]
+fn rank_and_simplify_say_what_is_proven() {
+    let desk = Desk::new();
+    let cells: String = (0..8)
+        .map(|n: u32| {
+            format!("{},{},{},{}\n", n / 4, n / 2 % 2, n % 2, u8::from(n.count_ones() == 1))
+        })
+        .collect();
+    fs::write(desk.0.path().join("w.csv"), format!("a,b,c,value\n{cells}")).unwrap();
+    let printed =
+        ["rank w.csv", "rank --format 3x3x2 --draws 1000", "simplify w.csv --tautology --draws 20"]
+            .map(|line| desk.succeed(line));
+    insta::assert_snapshot!(printed.join("\n"));
+    assert_eq!(desk.json("simplify w.csv")["weight"], 3);
+    assert_eq!(desk.json("rank w.csv --out parts")["rank"], 3);
+    assert!(desk.0.path().join("parts/decomposition.npz").exists());
+}

@@ -89,6 +89,8 @@ pub struct Summary {
     pub hidden_components: Vec<usize>,
     /// Levels without an observed cell. The data say nothing about them, so their loadings are missing.
     pub unobserved_levels: Vec<Level>,
+    /// In CP and INDSCAL, levels with fewer observed cells than components. The data do not fix their loadings.
+    pub sparse_levels: Vec<Level>,
     /// Groups of components that nearly cancel: the mark of a degenerate solution.
     pub cancelling: Vec<CancellingGroup>,
     /// With a smooth mode, the penalty that was minimised along with `loss`. The optima's losses include it.
@@ -165,6 +167,7 @@ impl Summary {
             empty_components: (0..parts.len()).filter(|&r| parts[r] == 0.0).collect(),
             hidden_components: Vec::new(),
             unobserved_levels: data.undetermined(rules),
+            sparse_levels: Vec::new(),
             cancelling: Vec::new(),
             penalty: None,
             equivalence: None,

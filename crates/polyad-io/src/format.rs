@@ -129,6 +129,18 @@ pub fn stage_array(path: &Path, array: &ArrayView<'_>, axes: &[Axis]) -> Result<
     })
 }
 
+/// Writes named arrays as a `.npz` file.
+///
+/// # Errors
+///
+/// If two have the same name, or the file cannot be written.
+pub fn stage_arrays(
+    path: &Path,
+    arrays: &[(String, polyad_array::Array)],
+) -> Result<Staged, IoError> {
+    Staged::new(path, |out| crate::npz::write(out, arrays))
+}
+
 /// Writes a table as CSV: a header, then each row with its label first.
 ///
 /// # Errors

@@ -22,10 +22,11 @@
 mod error;
 mod format;
 mod npy;
+mod npz;
 mod staged;
 mod text;
 
 pub use error::{IoError, Problem};
-pub use format::{Dataset, ReadOptions, read, read_table, stage_array, stage_table};
+pub use format::{Dataset, ReadOptions, read, read_table, stage_array, stage_arrays, stage_table};
 pub use staged::Staged;
 pub use text::{DecimalMark, MAX_TEXT_BYTES};

@@ -41,10 +41,10 @@ pub use products::{
 };
 pub use smooth::{roughness_gradient, smooth_regression};
 pub use spectrum::{
-    ROUNDING, Svd, condition_number, least_squares, singular_values, symmetric_eigen,
+    ROUNDING, Svd, condition_number, exact_rank, least_squares, singular_values, symmetric_eigen,
 };
 pub use subspace::{
     NEGLIGIBLE, cholesky, column_space, echelon_form, exact_inverse, independence, inverse,
-    leading_vectors, numerical_rank, orthonormal_basis, polar_factor, procrustes,
+    leading_vectors, numerical_rank, orthonormal_basis, polar_factor, procrustes, solve_positive,
 };
 pub use unimodal::unimodal_regression;

@@ -84,6 +84,11 @@ impl Pencil {
         Ok(pencil)
     }
 
+    /// Returns whether two complex eigenvalues count as one.
+    pub fn are_same(first: c64, second: c64) -> bool {
+        (first - second).norm() <= SAME * (1.0 + first.norm())
+    }
+
     /// Gives each repeated real eigenvalue a basis of its space, in which symmetric matrices are diagonal.
     fn separate_repeated(&mut self) -> Result<(), LinalgError> {
         let [a, b] = &self.mixed;
@@ -111,7 +116,7 @@ impl Pencil {
         for later in (0..self.complex.len()).filter(|_| self.symmetric) {
             for earlier in 0..later {
                 let [(x, k), (y, l)] = [earlier, later].map(|at| &self.complex[at]);
-                if (x - y).norm() <= SAME * (1.0 + x.norm()) {
+                if Self::are_same(*x, *y) {
                     let a = self.mixed[0].as_ref();
                     self.complex[later].1 =
                         l - k * faer::Scale(bilinear(a, k, l) / bilinear(a, k, k));

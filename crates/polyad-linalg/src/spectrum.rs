@@ -41,6 +41,15 @@ pub fn singular_values(a: MatRef<'_, f64>) -> Result<Vec<f64>, LinalgError> {
     a.singular_values().map_err(|_| LinalgError::NoConvergence(SVD))
 }
 
+/// Returns how many singular values exceed [`ROUNDING`] times the largest.
+///
+/// # Errors
+///
+/// If a value is not finite.
+pub fn exact_rank(a: MatRef<'_, f64>) -> Result<usize, LinalgError> {
+    Ok(count_above(&singular_values(a)?, ROUNDING))
+}
+
 /// Returns the largest singular value over the least, which is infinite for a singular matrix.
 ///
 /// # Errors

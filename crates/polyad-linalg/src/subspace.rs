@@ -1,6 +1,6 @@
 //! Orthonormal bases and ranks.
 
-use faer::linalg::solvers::DenseSolveCore;
+use faer::linalg::solvers::{DenseSolveCore, Llt, Solve};
 use faer::{Mat, MatRef, Side};
 
 use crate::error::{LinalgError, require_finite, require_shapes};
@@ -165,9 +165,22 @@ pub fn independence(a: MatRef<'_, f64>) -> Result<f64, LinalgError> {
 ///
 /// If `a` is not square, finite and positive definite.
 pub fn cholesky(a: MatRef<'_, f64>) -> Result<Mat<f64>, LinalgError> {
+    Ok(factor_positive(a)?.L().to_owned())
+}
+
+/// Returns `A⁻¹B` by the Cholesky factor of `a`.
+///
+/// # Errors
+///
+/// As for [`cholesky`], and if the numbers of rows differ.
+pub fn solve_positive(a: MatRef<'_, f64>, b: MatRef<'_, f64>) -> Result<Mat<f64>, LinalgError> {
+    require_shapes(a.nrows() == b.nrows(), "a linear system", a.shape(), b.shape())?;
+    Ok(factor_positive(a)?.solve(b))
+}
+
+fn factor_positive(a: MatRef<'_, f64>) -> Result<Llt<f64>, LinalgError> {
     const NAME: &str = "a Cholesky factor";
     require_shapes(a.nrows() == a.ncols(), NAME, a.shape(), a.transpose().shape())?;
     require_finite(a, NAME)?;
-    let factor = a.llt(Side::Lower).map_err(|_| LinalgError::NotPositiveDefinite)?;
-    Ok(factor.L().to_owned())
+    a.llt(Side::Lower).map_err(|_| LinalgError::NotPositiveDefinite)
 }

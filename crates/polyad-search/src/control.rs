@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
 /// A flag that asks a search to stop. Clones share it, so another thread can raise it.
 #[derive(Clone, Debug, Default)]
@@ -40,6 +40,13 @@ pub enum Progress {
     },
     /// The most promising optima are being brought to full precision.
     Refining,
+    /// Whole jobs are being repeated, as on random arrays or on resampled data.
+    Repeating {
+        /// Jobs that have ended.
+        done: usize,
+        /// Jobs that will run.
+        planned: usize,
+    },
 }
 
 /// A caller's hold on a running search.
@@ -54,6 +61,17 @@ impl Control {
     /// Sets the function that hears of progress. It is called from the worker threads.
     pub fn observe(&mut self, observer: impl Fn(Progress) + Send + Sync + 'static) {
         self.observer = Some(Arc::new(observer));
+    }
+
+    /// Returns a function to call as each of `planned` jobs ends, which reports the count.
+    pub fn counter(&self, planned: usize) -> impl Fn() + Sync {
+        let done = AtomicUsize::new(0);
+        move || {
+            self.report(Progress::Repeating {
+                done: done.fetch_add(1, Ordering::Relaxed) + 1,
+                planned,
+            })
+        }
     }
 
     pub(crate) fn report(&self, progress: Progress) {

@@ -129,6 +129,8 @@ pub struct Search {
     pub automatic_starts: RangeInclusive<usize>,
     /// Settled runs within this share of each other's loss have reached the same optimum; 1e-5 by default.
     pub same_loss: f64,
+    /// A loss that ends the search, after the batch of eight starts that first reaches it.
+    pub good_enough: Option<f64>,
     /// Start `i` draws from stream `i` of this seed.
     pub seed: u64,
     /// The rule for the final result. Exploring uses a looser one.
@@ -144,6 +146,7 @@ impl Default for Search {
             starts: None,
             automatic_starts: 10..=50,
             same_loss: 1e-5,
+            good_enough: None,
             seed: 0,
             stopping,
             control: Control::default(),
@@ -190,12 +193,14 @@ impl Search {
         let mut basins = Vec::new();
         let (mut done, mut planned) = (0, self.starts.unwrap_or(*self.automatic_starts.start()));
         while done < planned {
-            let batch = done..planned.min(done + BATCH);
+            let batch = done..planned.min(done + self.good_enough.map_or(BATCH, |_| 8));
             done = batch.end;
             basins.extend(self.explore(landscape, batch, planned)?);
             merge(&mut basins, self.same_loss, landscape.resolution());
             basins.iter_mut().skip(BATCH).for_each(|basin| basin.outcome.point = None);
-            if self.control.cancel.is_cancelled() {
+            if self.control.cancel.is_cancelled()
+                || self.good_enough.is_some_and(|loss| basins[0].loss() < loss)
+            {
                 break;
             }
             if self.starts.is_none() {

@@ -75,6 +75,37 @@ impl<'a> Objective<'a> {
         Self { cancel, ..self }
     }
 
+    /// Checks that `model` keeps the constraints, as nearly as loadings that were rounded for print do. It works
+    /// for every constraint, within reach or not.
+    ///
+    /// # Errors
+    ///
+    /// If it does not.
+    pub fn require_feasible(&self, model: &CpModel) -> Result<(), StationaryError> {
+        const FEASIBLE: f64 = 0.05;
+        if let Some((mode, broken)) =
+            self.constraints.iter().find(|(mode, c)| !c.is_kept_by(model.factor(*mode), FEASIBLE))
+        {
+            return Err(StationaryError::Infeasible {
+                mode: *mode,
+                what: broken.name().to_owned(),
+            });
+        }
+        if let Some([first, mode]) = self.tied {
+            let (known, sizes) = (model.with_missing_as_zero(), model.weights());
+            let cosines = polyad_linalg::cosines(known.factor(first), known.factor(mode))?;
+            if (0..model.rank())
+                .any(|r| sizes[r] > 0.0 && cosines[(r, r)].abs() < 1.0 - FEASIBLE * FEASIBLE)
+            {
+                return Err(StationaryError::Infeasible {
+                    mode,
+                    what: format!("those of mode {first}"),
+                });
+            }
+        }
+        Ok(())
+    }
+
     /// Returns the derivatives at `model`, stationary or not. Its columns are scaled to length 1 and its
     /// eliminated mode is solved for.
     ///

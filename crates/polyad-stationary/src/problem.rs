@@ -8,9 +8,6 @@ use polyad_linalg::{Mat, column_space, polar_factor, vectorize};
 
 use crate::{Objective, StationaryError};
 
-/// Loadings that are rounded for print keep their constraints to within this, as unit columns.
-const FEASIBLE: f64 = 0.05;
-
 /// The contractions may hold this many numbers, or eight times the array's.
 const MOST_VALUES: f64 = (1 << 26) as f64;
 
@@ -25,7 +22,6 @@ pub(crate) struct Domain {
     /// An orthonormal basis.
     pub(crate) subspace: Option<Mat<f64>>,
     unobserved: Vec<bool>,
-    names: Vec<&'static str>,
 }
 
 /// With missing cells or weights: the weights, zero where missing, and the cells times them.
@@ -175,6 +171,7 @@ impl<'a> Problem<'a> {
             self.cells.shape(),
             given.shape(),
         )?;
+        self.objective.require_feasible(given)?;
         let (mut model, sizes) = (given.with_missing_as_zero(), given.weights());
         for (mode, domain) in given.modes().zip(&self.domains) {
             let lacks =
@@ -204,21 +201,7 @@ impl<'a> Problem<'a> {
                 model.columns_mut(mode).zip(&signs).for_each(|(column, &sign)| scale(column, sign));
             }
         }
-        let mut restored = self.restore(model.clone())?;
-        for (mode, domain) in given.modes().zip(&self.domains) {
-            let moved = restored.factor(mode) - model.factor(mode);
-            if moved
-                .col_iter()
-                .zip(&sizes)
-                .any(|(column, &size)| size > 0.0 && column.norm_l2() > FEASIBLE)
-            {
-                let twin = self.objective.tied.filter(|pair| pair[1] == mode);
-                let what = twin.map_or(domain.names.join(" and "), |[first, _]| {
-                    format!("those of mode {first}")
-                });
-                return Err(StationaryError::Infeasible { mode, what });
-            }
-        }
+        let mut restored = self.restore(model)?;
         restored
             .columns_mut(self.eliminated)
             .zip(sizes)
@@ -309,7 +292,6 @@ fn domains(objective: &Objective<'_>, rank: usize) -> Result<Vec<Domain>, Statio
         }
         for twin in concerned(*mode) {
             let domain = &mut domains[twin.index()];
-            domain.names.push(name);
             match constraint {
                 Constraint::NonNegative => domain.non_negative = true,
                 Constraint::Orthogonal if rank <= levels => domain.orthonormal = true,

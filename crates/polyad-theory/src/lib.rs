@@ -1,4 +1,13 @@
-//! What the mathematics says about a solution, whichever program found it.
+//! What the mathematics says about an array, or about a solution from any program.
+//!
+//! | module | question |
+//! |---|---|
+//! | [`uniqueness`] | do other loadings give the same array? |
+//! | [`degeneracy`] | do components cancel, and without end? |
+//! | [`simplicity`] | how many entries can transformations make zero? |
+//! | [`rank`] | how many components fit exactly? |
+//!
+//! The default feature `probes` adds the answers that come from fitting a model.
 //!
 //! ```
 //! use std::sync::Arc;
@@ -24,6 +33,12 @@
 mod complete;
 pub mod degeneracy;
 mod error;
+pub mod rank;
+mod sampling;
+pub mod simplicity;
+mod space;
 pub mod uniqueness;
 
+pub use complete::symmetric_pair;
 pub use error::TheoryError;
+pub use sampling::{Distribution, Format, Frequency, Sampling};

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use polyad_array::{ArrayView, Axis, Table};
-use polyad_io::{IoError, Staged, stage_array, stage_table};
+use polyad_array::{Array, ArrayView, Axis, Table};
+use polyad_io::{IoError, Staged, stage_array, stage_arrays, stage_table};
 use serde::{Deserialize, Serialize};
 
 use crate::Error;
@@ -96,6 +96,16 @@ impl Folder {
         Ok(())
     }
 
+    /// Adds named arrays, as one `.npz` file.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be written.
+    pub fn add_arrays(&mut self, name: &str, arrays: &[(String, Array)]) -> Result<(), Error> {
+        self.staged.push(stage_arrays(&self.place(name)?, arrays)?);
+        Ok(())
+    }
+
     /// Adds a CSV file per table.
     ///
     /// # Errors
@@ -142,8 +152,6 @@ impl Folder {
         /// Tells a summary of ours from another program's file of that name.
         #[derive(Deserialize)]
         struct Ours {
-            #[serde(rename = "rank")]
-            _rank: serde::de::IgnoredAny,
             #[serde(rename = "shape")]
             _shape: Vec<usize>,
         }

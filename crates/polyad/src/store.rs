@@ -20,6 +20,18 @@ struct Versioned<'a> {
     model: &'a Model,
 }
 
+impl Folder {
+    /// Adds `model.json`, and a CSV file per table of the model.
+    ///
+    /// # Errors
+    ///
+    /// If a file cannot be written.
+    pub fn add_model(&mut self, model: &Model) -> Result<(), Error> {
+        self.add_tables(&model.tables()?)?;
+        self.add_json(MODEL, &Versioned { format_version: FORMAT_VERSION, model })
+    }
+}
+
 /// Writes `summary.json`, `model.json` and a CSV file per table of the model and of the verdict, and
 /// `aligned.npy` for a shifted one.
 ///
@@ -28,13 +40,12 @@ struct Versioned<'a> {
 /// If a file cannot be written. An earlier result in the folder is then left whole.
 pub fn save(analysis: &Analysis, mut folder: Folder) -> Result<(), Error> {
     let model = &analysis.model;
-    folder.add_tables(&model.tables()?)?;
+    folder.add_model(model)?;
     folder.add_tables(&analysis.report.verdict.tables)?;
     analysis
         .aligned
         .iter()
         .try_for_each(|aligned| folder.add_array("aligned.npy", aligned, &model.axes))?;
-    folder.add_json(MODEL, &Versioned { format_version: FORMAT_VERSION, model })?;
     folder.commit(&analysis.report)
 }
 

@@ -59,6 +59,7 @@ pub fn check(
 }
 
 fn judge(task: &Task<'_>, mut model: CpModel) -> Result<Check, AnalysisError> {
+    task.objective()?.require_feasible(&model)?;
     let mut notes = Vec::new();
     let known = model.with_missing_as_zero();
     if known.modes().all(|mode| known.columns(mode).all(|column| (norm(column) - 1.0).abs() < 0.01))
@@ -68,6 +69,19 @@ fn judge(task: &Task<'_>, mut model: CpModel) -> Result<Check, AnalysisError> {
             "All columns have length 1, so the sizes of the components were estimated.".to_owned(),
         );
     }
+    let unit = task.array.magnitude()?;
+    let (cells, mut shrunk) = (task.array.map(|x| x / unit), model.with_missing_as_zero());
+    shrunk.columns_mut(Mode::A).flatten().for_each(|x| *x /= unit);
+    let (loss, total) = (
+        shrunk.loss(&cells, task.weights)?,
+        CpModel::zeros(model.shape(), 1)?.loss(&cells, task.weights)?,
+    );
+    if !(loss.is_finite() && total > 0.0) {
+        let why = "the data are all zero, or the loadings are out of all proportion to them";
+        return Err(AnalysisError::InvalidSetting(why.into()));
+    }
+    let explained_percent = 100.0 * (1.0 - loss / total);
+
     let classification = task.classify(&model)?;
     let mut point = classification.as_ref().map_or(Point::NotAssessed, |found| found.point);
     let (mut course, mut continued_percent) =
@@ -79,34 +93,31 @@ fn judge(task: &Task<'_>, mut model: CpModel) -> Result<Check, AnalysisError> {
             .map_or(&model, |descent| &descent.model);
         if let (Parameters::Cp(end), fit) = task.resume(start, task.search())? {
             continued_percent = Some(fit.explained_percent);
-            // Where the fit goes from a point without cancellation says nothing against that point's components.
-            if !groups(&model)?.is_empty() {
-                course = Course::between(&model, &end, fit.termination)?;
-            } else if fit.termination == Termination::Diverging {
-                notes.push("A fit that goes on from here diverges.".to_owned());
+            course = Course::between(&model, &end, fit.termination)?;
+            if point == Point::NotAssessed
+                && fit.explained_percent - explained_percent
+                    > 0.01 * (100.0 - explained_percent) + 1e-6
+            {
+                point = Point::NotStationary;
             }
         }
     }
-    if course == Course::Diverging {
+    if groups(&model)?.is_empty() {
+        // That a fit cancels where it ends says nothing against these components.
+        course = if course == Course::Bounded { Course::Sound } else { course };
+    } else if course == Course::Diverging {
         point = Point::Degenerate;
     }
     let mut verdict = Verdict { notes, ..Verdict::new(point, course, classification.as_ref()) };
     verdict.examine_components(task, &model)?;
     verdict.summary = words::summary(&verdict, task, None)?;
 
-    let unit = task.array.magnitude()?;
-    let (cells, mut shrunk) = (task.array.map(|x| x / unit), model.with_missing_as_zero());
-    shrunk.columns_mut(Mode::A).flatten().for_each(|x| *x /= unit);
-    let (loss, total) = (
-        shrunk.loss(&cells, task.weights)?,
-        CpModel::zeros(model.shape(), 1)?.loss(&cells, task.weights)?,
-    );
     Ok(Check {
         model: task.spec.method.name(),
         rank: model.rank(),
         shape: model.shape().to_vec(),
         loss: loss * unit * unit,
-        explained_percent: 100.0 * (1.0 - loss / total),
+        explained_percent,
         continued_percent,
         verdict,
     })

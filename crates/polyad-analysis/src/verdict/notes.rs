@@ -1,6 +1,6 @@
 //! What a reader should know of a fit besides its verdict.
 
-use polyad_array::{TuckerModel, missing_as_zero};
+use polyad_array::{Level, TuckerModel, missing_as_zero};
 use polyad_fit::Summary;
 
 use super::components;
@@ -65,12 +65,17 @@ fn notes_on(fit: &Summary) -> Vec<String> {
         };
         notes.push(format!("{}: {why}", components(&fit.empty_components)));
     }
-    if let [first, others @ ..] = &fit.unobserved_levels[..] {
-        let more =
-            if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-        notes
-            .push(format!("No cell is observed at {first}{more}; the loadings there are missing."));
-    }
+    let named = |levels: &[Level]| match levels {
+        [] => None,
+        [only] => Some(only.to_string()),
+        [first, others @ ..] => Some(format!("{first} and {} more", others.len())),
+    };
+    notes.extend(
+        named(&fit.unobserved_levels).map(|place| {
+            format!("No cell is observed at {place}; the loadings there are missing.")
+        }),
+    );
+    notes.extend(named(&fit.sparse_levels).map(|place| format!("There are fewer observed cells than components at {place}, so the loadings there are arbitrary.")));
     if let Some(equivalence) = fit.equivalence.as_ref().filter(|e| !e.equivalent) {
         notes.push(format!(
             "CP gave two different matrices of coordinates (congruence {:.4}), so their average is no best \

@@ -2,8 +2,7 @@
 
 use polyad_array::shift::Mixing;
 use polyad_array::{CpModel, Mode};
-use polyad_fit::{Constraint, Summary};
-use polyad_linalg::vectorize;
+use polyad_fit::Summary;
 use polyad_stationary::Point;
 use polyad_theory::uniqueness::{Condition, Unique, Uniqueness, uniqueness};
 
@@ -18,19 +17,8 @@ pub(super) fn of_components(
 ) -> Result<Uniqueness, AnalysisError> {
     let mut found = uniqueness(model)?;
     let (constraints, tied) = (task.constraints()?, task.tied()?);
-    let changes = |other: &CpModel, mode: Mode| {
-        let [before, after] = [model, other].map(|model| vectorize(model.factor(mode)));
-        before.iter().zip(after).any(|(x, y)| x.to_bits() != y.to_bits())
-    };
     let keeps_constraints = |other: &CpModel| {
-        constraints.iter().all(|(mode, constraint)| {
-            let twins = tied.filter(|pair| pair.contains(mode)).map_or(vec![*mode], Vec::from);
-            let is_positive = |mode: Mode| !vectorize(other.factor(mode)).iter().any(|&x| x < 0.0);
-            twins.into_iter().all(|mode| {
-                !changes(other, mode)
-                    || (*constraint == Constraint::NonNegative && is_positive(mode))
-            })
-        })
+        constraints.iter().all(|(mode, c)| c.is_kept_by(other.factor(*mode), 1e-9))
     };
     let is_symmetric = |other: &CpModel| {
         tied.is_none_or(|[first, second]| other.factor(first) == other.factor(second))
@@ -40,10 +28,7 @@ pub(super) fn of_components(
         .as_ref()
         .is_some_and(|other| keeps_constraints(other) && is_symmetric(other));
     let stands = match (found.answer, found.condition) {
-        // At a singular point other arrays may fit as well, and missing cells may leave the array open.
-        (Unique::Yes, _) => {
-            point == Point::Minimum || (point != Point::Singular && task.array.missing_count() == 0)
-        }
+        (Unique::Yes, _) => determines_array(task, model, point),
         (_, Some(Condition::EmptyComponent)) => true,
         // Symmetric slices can be rotated as well, by one matrix on both sides.
         (_, Some(Condition::ProportionalColumns)) => allowed || constraints.is_empty(),
@@ -56,6 +41,19 @@ pub(super) fn of_components(
         found.ambiguous_components.clear();
     }
     Ok(found)
+}
+
+/// At a singular or degenerate point other arrays may fit as well. With missing cells, so may others far away; that
+/// is taken to be excluded at a strict minimum with over 1.5 cells per parameter.
+fn determines_array(task: &Task<'_>, model: &CpModel, point: Point) -> bool {
+    let parameters =
+        model.rank() * (model.shape().iter().map(|levels| levels - 1).sum::<usize>() + 1);
+    match task.array.missing_count() {
+        0 => !matches!(point, Point::Singular | Point::Degenerate),
+        missing => {
+            point == Point::Minimum && 2 * (task.array.values().len() - missing) > 3 * parameters
+        }
+    }
 }
 
 pub(super) fn of_other_models(
@@ -82,7 +80,7 @@ pub(super) fn of_other_models(
             (
                 free_core
                     && fitted.factors().any(|(mode, factor)| is_free(mode) && factor.ncols() > 1),
-                false,
+                fitted.core().values().len() == 1 && task.array.missing_count() == 0,
             )
         }
         _ => (false, false),

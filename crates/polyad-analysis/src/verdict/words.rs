@@ -109,10 +109,12 @@ fn uniqueness(verdict: &Verdict, task: &Task<'_>) -> String {
         let limit = verdict.degeneracy.limit_percent.map(|percent| {
             format!("; its limit is the Schur solution, which explains {percent:.4} %")
         });
-        return format!(
-            "No best fit exists along this path, so do not interpret those loadings{}.",
-            limit.unwrap_or_default()
-        );
+        let lead = if verdict.point == Point::Degenerate {
+            "No best fit exists along this path, so do not interpret those loadings"
+        } else {
+            "A fit that goes on from here diverges"
+        };
+        return format!("{lead}{}.", limit.unwrap_or_default());
     }
     let grounds = verdict
         .uniqueness
@@ -157,14 +159,21 @@ fn advice(
         {
             "Try fewer components, or a unimodal mode.".to_owned()
         }
-        None if unfinished => "Let the fit go on, from this point or from more starts.".to_owned(),
+        None if unfinished && degeneracy.course != Course::Diverging => {
+            "Let the fit go on, from this point or from more starts.".to_owned()
+        }
         Some(_) if unfinished && degeneracy.groups.is_empty() => {
             "Try a finer tolerance, or more starts.".to_owned()
         }
         _ if degeneracy.course == Course::Diverging || !degeneracy.groups.is_empty() => {
             remedies(task)?
         }
-        _ if matches!(point, Point::Degenerate | Point::Singular) => {
+        Some(fit) if !fit.sparse_levels.is_empty() => {
+            "Leave out the levels that have too few cells.".to_owned()
+        }
+        _ if matches!(point, Point::Degenerate | Point::Singular)
+            && degeneracy.least_triple_cosine.is_some() =>
+        {
             "Try fewer components.".to_owned()
         }
         _ if matches!(unique, Unique::No | Unique::Partly) && !rotates => {

@@ -41,25 +41,41 @@ pub(crate) fn read_weights(
     Ok(weights.map_err(|error| IoError::new(path, error))?)
 }
 
-/// Reads the pattern of a core. A long table numbers the components from 1, and may leave the zeros out.
+/// Reads the pattern of a core, whose whole modes have the labels of the data.
 pub(crate) fn read_pattern(
     path: &Path,
     ranks: &[Option<usize>],
     data: &Labelled<'_>,
 ) -> Result<Array, Failure> {
+    let axis_of = |((rank, &levels), axis): ((&Option<usize>, &usize), &Axis)| match rank {
+        None if axis.labels.is_some() => axis.clone(),
+        _ => Axis::new("component", 1..=rank.unwrap_or(levels)),
+    };
+    read_over(
+        path,
+        &ranks.iter().zip(data.array().shape()).zip(data.axes()).map(axis_of).collect::<Vec<_>>(),
+    )
+}
+
+/// Reads a pattern of the given shape.
+pub(crate) fn read_numbered(path: &Path, shape: &[usize]) -> Result<Array, Failure> {
+    if shape.len() == 2 {
+        return Ok(read_table(path)?.array().map(|x| if x.is_nan() { 0.0 } else { x }));
+    }
+    read_over(
+        path,
+        &shape.iter().map(|&levels| Axis::new("component", 1..=levels)).collect::<Vec<_>>(),
+    )
+}
+
+/// A long table numbers the components from 1, and may leave the zeros out.
+fn read_over(path: &Path, axes: &[Axis]) -> Result<Array, Failure> {
     let mut options = ReadOptions::default();
-    options.columns = (1..=ranks.len()).map(|column| column.to_string()).collect();
+    options.columns = (1..=axes.len()).map(|column| column.to_string()).collect();
     let given = read(path, &options.for_tables_only())?.data;
     if given.axes().iter().all(|axis| axis.labels.is_none()) {
         return Ok(given.into_array());
     }
-    let sizes =
-        ranks.iter().zip(data.array().shape()).map(|(rank, &levels)| rank.unwrap_or(levels));
-    let axis_of = |((rank, size), axis): ((&Option<usize>, usize), &Axis)| match rank {
-        None if axis.labels.is_some() => axis.clone(),
-        _ => Axis::new("component", 1..=size),
-    };
-    let axes: Vec<_> = ranks.iter().zip(sizes).zip(data.axes()).map(axis_of).collect();
-    let pattern = given.placed_in(&axes).map_err(|error| IoError::new(path, error))?;
+    let pattern = given.placed_in(axes).map_err(|error| IoError::new(path, error))?;
     Ok(pattern.map(|x| if x.is_nan() { 0.0 } else { x }))
 }

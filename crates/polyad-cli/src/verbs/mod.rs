@@ -5,12 +5,14 @@ pub(crate) mod convert;
 pub(crate) mod export;
 pub(crate) mod fit;
 pub(crate) mod info;
+pub(crate) mod rank;
+pub(crate) mod simplify;
 pub(crate) mod simulate;
 
 use std::path::Path;
 
-use polyad::ArrayView;
-use polyad::array::{Axis, Shape};
+use polyad::array::{Axis, MatRef, Shape};
+use polyad::{Array, ArrayView, Mode};
 use serde::Serialize;
 use serde_json::json;
 
@@ -29,6 +31,10 @@ impl Answer {
             .map_err(|error| Failure::Failed(error.to_string()))?;
         Ok(Self { words, json })
     }
+}
+
+fn matrix_as_array(matrix: MatRef<'_, f64>) -> Result<Array, Failure> {
+    Ok(Array::fold(matrix, Mode::A, &[matrix.nrows(), matrix.ncols()])?)
 }
 
 fn write_array(

@@ -35,6 +35,8 @@ pub(crate) struct Uneven {
     /// The weights, and zero where missing.
     pub(crate) patterns: Patterns,
     pub(crate) mean_weight: f64,
+    /// Per mode and level, the number of cells that count.
+    counts: Vec<Vec<usize>>,
 }
 
 impl<'a> Data<'a> {
@@ -70,11 +72,7 @@ impl<'a> Data<'a> {
         if !SAFE_TOTAL.contains(&data.total) {
             data.rescale()?;
         }
-        if let Some(uneven) = &data.uneven {
-            for mode in Mode::all(array.modes()) {
-                data.unobserved.extend(uneven.patterns.unobserved(mode)?);
-            }
-        }
+        data.unobserved = data.levels_with(0..1);
         Ok(data)
     }
 
@@ -103,8 +101,13 @@ impl<'a> Data<'a> {
         if mean_weight == 0.0 {
             return Err(FitError::AllMissing);
         }
-        self.uneven =
-            Some(Uneven { weighted_cells, patterns: Patterns::new(weights)?, mean_weight });
+        let patterns = Patterns::new(weights)?;
+        self.uneven = Some(Uneven {
+            weighted_cells,
+            counts: patterns.observed_counts()?,
+            patterns,
+            mean_weight,
+        });
         Ok(())
     }
 
@@ -135,6 +138,19 @@ impl<'a> Data<'a> {
 
     pub(crate) fn is_exact_fit(&self, loss: f64) -> bool {
         loss <= Self::EXACT * self.total
+    }
+
+    /// Where cells are missing, returns the levels that have such a number of observed ones.
+    pub(crate) fn levels_with(&self, cells: Range<usize>) -> Vec<Level> {
+        let modes =
+            self.uneven.iter().flat_map(|uneven| Mode::all(Mode::LIMIT).zip(&uneven.counts));
+        let levels = modes.flat_map(|(mode, counts)| {
+            counts.iter().enumerate().map(move |(i, count)| (mode, i, count))
+        });
+        levels
+            .filter(|(.., count)| cells.contains(count))
+            .map(|(mode, i, _)| Level::new(mode, i))
+            .collect()
     }
 
     /// Returns the levels whose loadings neither the data nor the rules determine.

@@ -3,7 +3,7 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use polyad_array::{Array, Lanes, Level, Mode};
+use polyad_array::{Array, CpModel, Lanes, Mode, Mttkrp};
 
 use crate::FitError;
 
@@ -60,14 +60,20 @@ impl Patterns {
         Ok(pooled)
     }
 
-    /// Returns the levels of `mode` whose weights are all zero.
-    pub(crate) fn unobserved(&self, mode: Mode) -> Result<Vec<Level>, FitError> {
-        let (values, lanes) = (self.distinct.values(), self.distinct.lanes(mode)?);
-        let is_empty =
-            |&level: &usize| Slab { values, lanes, level }.runs().flatten().all(|&w| w == 0.0);
-        let empty = (0..lanes.levels).find(is_empty);
-        let levels = self.of_level[mode.index()].iter().enumerate();
-        Ok(levels.filter(|(_, p)| Some(**p) == empty).map(|(i, _)| Level::new(mode, i)).collect())
+    /// Returns, per mode and level, how many cells have weight.
+    pub(crate) fn observed_counts(&self) -> Result<Vec<Vec<usize>>, FitError> {
+        let (observed, mut repeats) =
+            (self.distinct.map(|w| f64::from(w > 0.0)), CpModel::zeros(self.distinct.shape(), 1)?);
+        for (mode, patterns) in repeats.modes().zip(&self.of_level) {
+            patterns.iter().for_each(|&pattern| repeats.factor_mut(mode)[(pattern, 0)] += 1.0);
+        }
+        let mut contraction = Mttkrp::new(&observed);
+        let of_mode = |(mode, patterns): (Mode, &Vec<usize>)| {
+            let mut counts = vec![0.0; observed.shape()[mode.index()]];
+            contraction.compute(&repeats, mode, &mut counts)?;
+            Ok(patterns.iter().map(|&pattern| counts[pattern] as usize).collect())
+        };
+        repeats.modes().zip(&self.of_level).map(of_mode).collect()
     }
 }
 

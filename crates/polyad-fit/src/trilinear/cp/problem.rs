@@ -139,6 +139,8 @@ impl<'a> CpProblem<'a> {
         let mean_weight = self.data.total / self.data.nominal_total();
         let hidden = |&r: &usize| parts[r] < 0.05 * mean_weight * weights[r] * weights[r];
         summary.hidden_components = (0..self.rank).filter(hidden).collect();
+        summary.sparse_levels = self.data.levels_with(1..self.rank);
+        summary.sparse_levels.retain(|level| !self.rules[level.mode.index()].fills_gaps());
         summary.cancelling = cancelling_groups(model.relative_inner_products()?.as_ref());
 
         let mut units = vec![self.data.unit; self.rank];

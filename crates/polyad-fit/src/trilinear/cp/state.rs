@@ -1,6 +1,6 @@
 //! A CP model on its way downhill, with the products that its normal equations are made of.
 
-use polyad_array::{ArrayError, CpModel, Mode, Mttkrp, cancelling_groups};
+use polyad_array::{ArrayError, CpModel, Level, Mode, Mttkrp, cancelling_groups};
 use polyad_linalg::kernel::{dot, multiply, scale};
 use polyad_linalg::{Mat, MatMut, MatRef, NormalSolver, vectorize};
 use polyad_search::{Alternating, Observation};
@@ -28,6 +28,8 @@ pub(crate) struct State<'a> {
     /// The model in the coordinates of the target's array, if they are not its own.
     projected: Option<(CpModel, Vec<f64>)>,
     weights: Option<WeightedGrams<'a>>,
+    /// The levels that have fewer cells than there are components.
+    sparse: Vec<Level>,
     solver: NormalSolver,
 }
 
@@ -44,6 +46,15 @@ impl<'a> State<'a> {
         });
         let projects = model.shape() != target.array.shape();
         let projected = projects.then(|| CpModel::zeros(target.array.shape(), rank)).transpose()?;
+        let is_own_row = |level: &Level| {
+            let (rules, mode) = (&rules[level.mode.index()], level.mode.index());
+            matches!(target.bases[mode], Basis::Whole)
+                && !(rules.fills_gaps()
+                    || rules.orthogonal
+                    || rules.unimodal
+                    || rules.zeros.is_some())
+        };
+        let sparse = target.data.levels_with(1..rank).into_iter().filter(is_own_row);
         let mut state = Self {
             target,
             rules,
@@ -55,6 +66,7 @@ impl<'a> State<'a> {
             cells: Mttkrp::new(&target.array),
             projected: projected.map(|model| (model, Vec::new())),
             weights: patterns.map(|patterns| WeightedGrams::new(patterns, rank)).transpose()?,
+            sparse: sparse.collect(),
             solver: NormalSolver::new(rank),
             model,
         };
@@ -155,10 +167,40 @@ impl<'a> State<'a> {
 
     /// Updates one mode from its equations as they stand.
     pub(crate) fn solve(&mut self, mode: Mode) -> Result<(), FitError> {
+        self.shrink_sparse_rows(mode)?;
         let span = self.model.span(mode);
         let (rules, equations) = (&self.rules[mode.index()], &mut self.equations[mode.index()]);
         update(&mut self.solver, rules, equations, &mut self.model.parameters_mut()[span])?;
         self.notice(mode);
+        Ok(())
+    }
+
+    /// An update leaves what the data do not determine where it is, and that can be so far out as to look like
+    /// divergence. This moves such rows to the least model that fits their cells.
+    fn shrink_sparse_rows(&mut self, mode: Mode) -> Result<(), FitError> {
+        for level in self.sparse.iter().filter(|level| {
+            level.mode == mode && self.tied.is_none_or(|pair| !pair.contains(&mode))
+        }) {
+            let (equations, whole) =
+                (&self.equations[mode.index()], hadamard_of(&self.grams, &[mode]));
+            let (own, rank) = (equations.gram_values(level.index), equations.rank);
+            let trace =
+                |gram: &[f64]| gram.iter().step_by(rank + 1).sum::<f64>().max(f64::MIN_POSITIVE);
+            let gram: Vec<_> = own
+                .iter()
+                .zip(&whole)
+                .map(|(g, w)| g + 1e-8 * trace(own) * (w / trace(&whole)))
+                .collect();
+            let (rhs, mut row) =
+                (equations.rhs[level.index..].iter().step_by(equations.levels), vec![0.0; rank]);
+            self.solver.solve_each(
+                |_| &gram,
+                self.rules[mode.index()].bounds(),
+                &rhs.copied().collect::<Vec<_>>(),
+                &mut row,
+            )?;
+            self.model.columns_mut(mode).zip(row).for_each(|(column, x)| column[level.index] = x);
+        }
         Ok(())
     }
 
