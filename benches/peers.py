@@ -161,13 +161,21 @@ def one_parafac2_start(data: Array, job: Job) -> Timing:
     return Timing("TensorLy's PARAFAC2, one start", seconds, max(loss, job.target), True, False)
 
 
+def plain_sweeps(data: Array, job: Job) -> Timing:
+    """Times one sweep of plain alternating least squares, with no check of convergence."""
+    sweeps = 2000
+    began = perf_counter()
+    decomposition.parafac(data, job.rank[0], n_iter_max=sweeps, init="random", tol=0, random_state=0)
+    return Timing("TensorLy", (perf_counter() - began) / sweeps, 0.0, arrived=True, extrapolated=False)
+
+
 def main() -> None:
     warnings.simplefilter("ignore")
     logging.disable()
     job = Job(**json.loads(sys.argv[1]))
     data = np.load(job.file)
-    if job.model == "shifted-cp":
-        print(json.dumps(asdict(one_parafac2_start(data, job))))
+    if timer := {"shifted-cp": one_parafac2_start, "sweeps": plain_sweeps}.get(job.model):
+        print(json.dumps(asdict(timer(data, job))))
         return
     for name, method in METHODS[job.model](data, job):
         print(json.dumps(asdict(time_to_answer(name, method, data, job))), flush=True)

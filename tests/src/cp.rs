@@ -201,3 +201,22 @@ fn the_smoothing_penalty_is_the_roughness_of_the_fitted_array() {
     assert_near(fit.summary().penalty.unwrap(), 5.0 * roughness(&fit), 1e-8);
     assert!(roughness(&fit) < 0.2 * roughness(&rough));
 }
+
+proptest! {
+    #[test]
+    fn the_tiny_kernel_follows_the_plain_algorithm(seed: u64, shape in prop::array::uniform3(3..6_usize), rank in 1..=5_usize) {
+        use polyad::fit::{Stopping, TinyCp};
+
+        let random = &mut random_stream(seed, 0);
+        let array = polyad::array::random::normal_array(random, &shape).unwrap();
+        // More starts than any processor has lanes, so that some are refilled.
+        let starts: Vec<_> = (0..11).map(|_| TinyCp::orthonormal_start(random, &shape, rank).unwrap()).collect();
+        let (stopping, total) = (Stopping::relative(1e-2).max_iterations(12), array.sum_of_squares());
+        for (start, end) in starts.iter().zip(TinyCp::new(stopping).run(&array, &starts).unwrap()) {
+            let plain = Cp::new(rank).plain_als(start.clone(), stopping).fit(&array).unwrap();
+            prop_assert_eq!((plain.summary().iterations, plain.summary().termination), (end.iterations, end.termination));
+            prop_assert!(loss_of(&end.point.to_array().unwrap(), &plain.model().to_array().unwrap(), None) < 1e-12 * total);
+            prop_assert!((end.point.loss(&array, None).unwrap() - end.loss).abs() < 1e-12 * total);
+        }
+    }
+}

@@ -1,17 +1,19 @@
-//! Chores for polyad's developers: `cargo xtask --help`.
+//! Studies for researchers, and chores for polyad's developers: `cargo xtask --help`.
 
 #![allow(clippy::print_stdout, clippy::print_stderr, reason = "its output is its product")]
 
 mod bench;
 mod reference;
 mod scaling;
+mod study;
 
 use clap::Parser;
 
-/// Benchmarks and checks of polyad
+/// Studies, benchmarks and checks of polyad
 #[derive(Parser)]
 #[command(bin_name = "cargo xtask")]
 enum Task {
+    Study(study::Studies),
     Bench(bench::Bench),
     Reference(reference::Reference),
     Scaling(scaling::Scaling),
@@ -19,6 +21,7 @@ enum Task {
 
 fn main() -> std::process::ExitCode {
     let outcome = match Task::parse() {
+        Task::Study(task) => task.run(),
         Task::Bench(task) => task.run(),
         Task::Reference(task) => task.run(),
         Task::Scaling(task) => task.run(),

@@ -116,3 +116,16 @@ fn a_shift_past_the_margin_is_refused() {
             && shift(&[1.0; 9], f64::NAN, Ends::Wrapping).is_err()
     );
 }
+
+#[test]
+fn profiles_are_matched_whatever_their_order_sign_and_position() {
+    let peak =
+        |i: usize, centre: f64, width: f64| (-0.5 * ((i as f64 - centre) / width).powi(2)).exp();
+    let reference =
+        polyad_array::Mat::from_fn(60, 2, |i, r| peak(i, [20.0, 38.0][r], [2.0, 4.0][r]));
+    let other = polyad_array::Mat::from_fn(60, 2, |i, r| {
+        [1.0, -3.0][r] * peak(i, [35.5, 23.3][r], [4.0, 2.0][r])
+    });
+    let found = polyad_array::shift::align_profiles(reference.as_ref(), other.as_ref(), 6).unwrap();
+    assert!(found.partners == [Some(1), Some(0)] && found.score() > 0.9995);
+}

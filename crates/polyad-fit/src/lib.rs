@@ -12,6 +12,7 @@
 //! | [`Indscal`] | CP for symmetric slices |
 //! | [`Parafac2`] | CP with profiles that vary from slab to slab |
 //! | [`Shifted`] | shifted factor analysis, in all its forms |
+//! | [`TinyCp`] | plain CP from very many starts on a very small array |
 //!
 //! ```
 //! use polyad_array::{Array, Mode};
@@ -48,5 +49,7 @@ pub use polyad_search::{Cancel, Control, Progress, Search, Stopping, Termination
 pub use result::{Equivalence, Fit, Optimum, ShiftLimits, Starts, Summary};
 pub use settings::MAX_RANK;
 pub use shifted::Shifted;
-pub use trilinear::{Cp, Indscal, IndscalRoute, Parafac2, require_symmetry, symmetric_modes};
+pub use trilinear::{
+    Cp, Indscal, IndscalRoute, Parafac2, TinyCp, require_symmetry, symmetric_modes,
+};
 pub use tucker::{Rotation, Tucker};

@@ -78,16 +78,20 @@ pub(crate) fn unpermuted<T>(order: [Mode; 3], items: [T; 3]) -> [T; 3] {
     pairs.map(|(_, item)| item)
 }
 
-/// An array without dependent slices in any mode, and the orthonormal bases that it is written in.
+/// An array without dependent slices in any mode, and the way back: the array is the core times
+/// `diag(sizes) · basis` in each mode.
 pub(crate) struct Concise {
     pub(crate) core: Array,
-    /// The identity, for a mode that had no dependent slices.
+    /// Orthonormal columns; the identity, for a mode that had no dependent slices.
     pub(crate) bases: [Mat<f64>; 3],
+    /// What each slab was divided by. It is 1 unless the slabs of a mode differ widely in size.
+    pub(crate) sizes: [Vec<f64>; 3],
 }
 
 impl Concise {
     /// The array must not be zero. If it is `symmetric` in modes A and B, so is the core.
     pub(crate) fn new(array: &ArrayView<'_>, symmetric: bool) -> Result<Self, TheoryError> {
+        let (array, sizes) = equilibrated(array, symmetric)?;
         let basis = |mode: Mode| {
             let unfolding = array.unfold(mode)?;
             let (levels, rank) = (unfolding.nrows(), exact_rank(unfolding.as_ref())?);
@@ -106,8 +110,37 @@ impl Concise {
             &reduced.map(|(mode, basis)| (mode, basis.transpose())).collect::<Vec<_>>(),
         )?;
         let core = core.into_owned();
-        Ok(Self { core: if symmetric { symmetrized(&core)? } else { core }, bases })
+        Ok(Self { core: if symmetric { symmetrized(&core)? } else { core }, bases, sizes })
     }
+}
+
+/// Brings slabs in very different units to one size, since rank and weight do not depend on units. A slab at the
+/// level of rounding is left to count as zero.
+fn equilibrated(
+    array: &ArrayView<'_>,
+    symmetric: bool,
+) -> Result<(Array, [Vec<f64>; 3]), TheoryError> {
+    const WIDE: f64 = 100.0;
+    let (mut array, mut sizes) =
+        (array.view().into_owned(), [0, 1, 2].map(|mode| vec![1.0; array.shape()[mode]]));
+    let groups: &[&[usize]] = if symmetric { &[&[0, 1], &[2]] } else { &[&[0], &[1], &[2]] };
+    for modes in groups.repeat(4) {
+        let lengths: Vec<_> =
+            array.unfold(Mode::new(modes[0]))?.row_iter().map(|slab| slab.norm_l2()).collect();
+        let largest = lengths.iter().copied().fold(0.0, f64::max);
+        let shares: Vec<_> = lengths
+            .iter()
+            .map(|length| Some(length / largest).filter(|&share| share > 1e-14).unwrap_or(1.0))
+            .collect();
+        if shares.iter().any(|share| share * WIDE < 1.0) {
+            let divisor = |i: &[usize]| modes.iter().map(|&mode| shares[i[mode]]).product::<f64>();
+            array = Array::from_fn(array.shape(), |i| array.get(i).unwrap_or(0.0) / divisor(i))?;
+            modes.iter().for_each(|&mode| {
+                sizes[mode].iter_mut().zip(&shares).for_each(|(size, share)| *size *= share)
+            });
+        }
+    }
+    Ok((array, sizes))
 }
 
 /// Removes what rounding has left of asymmetry in modes A and B.

@@ -249,3 +249,53 @@ fn the_ends_of_the_interval_are_1_96_standard_errors_from_the_share() {
         );
     }
 }
+
+#[test]
+fn slabs_in_other_units_change_neither_rank_nor_weight() {
+    for (format, index) in [
+        Format::general([4, 3, 2]),
+        Format::general([3, 3, 2]),
+        Format::general([3; 3]),
+        Format::symmetric(3, 4),
+    ]
+    .into_iter()
+    .zip(0..)
+    {
+        let array = format.draw(Normal, &mut random_stream(6, index)).unwrap();
+        let answers = |array: &Array| {
+            (
+                rank(array).map(|found| (found.rank, found.certainty)).unwrap(),
+                simplify(array).unwrap().weight,
+            )
+        };
+        for unit in [1e-4_f64, 1e-10] {
+            let shrunk = |i: &[usize]| {
+                array.get(i).unwrap()
+                    * unit.powi(i.iter().filter(|&&level| level == 1).count() as i32)
+            };
+            assert_eq!(
+                answers(&Array::from_fn(array.shape(), shrunk).unwrap()),
+                answers(&array),
+                "{format}, {unit}"
+            );
+        }
+    }
+}
+
+/// The complement is spanned by `x² - y²` and `z²`, whose conics touch in two points.
+#[test]
+fn conics_that_touch_leave_rank_5_in_any_basis() {
+    let cells =
+        [[0, 0, 0], [1, 1, 0], [0, 1, 1], [1, 0, 1], [0, 2, 2], [2, 0, 2], [1, 2, 3], [2, 1, 3]];
+    let form =
+        Array::from_fn(&[3, 3, 4], |i| f64::from(cells.iter().any(|cell| cell == i))).unwrap();
+    for index in 0..100 {
+        let by = normal_matrix(&mut random_stream(7, index), 3, 3);
+        assert_eq!(
+            rank(&form.transform(&[(Mode::A, by.as_ref()), (Mode::B, by.as_ref())]).unwrap())
+                .unwrap()
+                .rank,
+            Some(5)
+        );
+    }
+}

@@ -2,6 +2,7 @@
 
 mod cases;
 mod runners;
+mod sweeps;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -25,11 +26,17 @@ pub(crate) struct Bench {
     /// The seed of the simulated arrays [default: a fresh one]
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Time the tiny kernel of the studies instead
+    #[arg(long, conflicts_with_all = ["cases", "data"])]
+    sweeps: bool,
 }
 
 impl Bench {
     pub(crate) fn run(self) -> Result<()> {
         let seed = self.seed.unwrap_or(SystemTime::UNIX_EPOCH.elapsed()?.as_secs() % 1_000_000);
+        if self.sweeps {
+            return sweeps::run(&Runners::prepare()?, seed);
+        }
         let mut cases = cases::all(seed);
         cases.retain(|case| {
             self.cases.is_empty() || self.cases.iter().any(|part| case.name.contains(part))

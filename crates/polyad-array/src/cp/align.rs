@@ -14,6 +14,19 @@ pub struct Alignment {
 }
 
 impl Alignment {
+    /// Pairs the rows of a table of congruences with its columns, so that their sum is greatest.
+    ///
+    /// # Errors
+    ///
+    /// If an entry is NaN.
+    pub fn of(table: MatRef<'_, f64>) -> Result<Self, ArrayError> {
+        let partners = best_partners(table)?;
+        let congruence = |(row, partner): (usize, &Option<usize>)| {
+            partner.map_or(0.0, |column| table[(row, column)])
+        };
+        Ok(Self { congruences: partners.iter().enumerate().map(congruence).collect(), partners })
+    }
+
     /// Returns the least congruence: 1 if every component of the reference is recovered.
     pub fn score(&self) -> f64 {
         self.congruences.iter().copied().fold(1.0, f64::min)
@@ -28,15 +41,7 @@ impl CpModel {
     ///
     /// If the shapes differ or a loading is not finite.
     pub fn align_to(&self, reference: &Self) -> Result<Alignment, ArrayError> {
-        let table = reference.congruences(self)?;
-        let partners = best_partners(table.as_ref())?;
-        let congruence = |(row, partner): (usize, &Option<usize>)| {
-            partner.map_or(0.0, |column| table[(row, column)])
-        };
-        Ok(Alignment {
-            congruences: partners.iter().enumerate().map(congruence).collect(),
-            partners,
-        })
+        Alignment::of(reference.congruences(self)?.as_ref())
     }
 }
 

@@ -70,7 +70,7 @@ impl SamplingOptions {
 
 /// Find the rank of a three-way array, or the typical ranks of a format
 #[derive(Args)]
-#[command(after_help = EXAMPLES, mut_arg("path", |arg| arg.required(false).required_unless_present("format")))]
+#[command(after_help = EXAMPLES, mut_arg("path", |arg| arg.required(false).required_unless_present("format").conflicts_with_all(["symmetric", "distribution", "draws"])))]
 pub(crate) struct Rank {
     #[command(flatten)]
     input: Option<Input>,

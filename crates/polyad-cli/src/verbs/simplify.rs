@@ -149,12 +149,14 @@ impl Simplify {
             .run(None, |resources| reach(&pattern, symmetric, &self.sampling.with(resources)))?;
         let meaning = match (found.tautology, found.proven) {
             (true, _) => {
-                "The pattern is a tautology: any core can be transformed to it, so its zeros constrain nothing."
+                "Every array tried was transformed to the pattern. As far as that sample goes, it is a tautology whose zeros constrain nothing."
             }
             (_, true) => {
                 "The pattern is a real model: it has more zeros than transformations can make."
             }
-            _ => "The pattern is a real model: some arrays could not be transformed to it.",
+            _ => {
+                "The pattern appears to be a real model: SIMPLIMAX could not transform every array to it."
+            }
         };
         let mut facts = vec![("format", found.format.to_string())];
         facts.extend((!found.proven).then(|| ("reached", found.reached.to_string())));

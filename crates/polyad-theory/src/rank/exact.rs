@@ -74,7 +74,9 @@ fn decompose(
         (left.ncols(), polyad_linalg::khatri_rao(right.as_ref(), left.as_ref())?);
     let amounts = least_squares(products.as_ref(), array.unfold(Mode::C)?.transpose())?;
     let model = CpModel::new(&[left, right, amounts.transpose().to_owned()])?;
-    let exact = model.loss(array, None)? <= 1e-18;
+    // Huge components fit an array that is only a limit of their rank.
+    let exact = model.loss(array, None)? <= 1e-18 * array.sum_of_squares()
+        && model.weights().iter().all(|size| size * size < 1e10 * array.sum_of_squares());
     Ok(exact.then_some(Bounds {
         at_least: rank,
         at_most: rank,
@@ -203,7 +205,12 @@ fn on_cone(matrix: &Mat<f64>) -> Result<Mat<f64>, TheoryError> {
 /// Two diagonal conics vanish where the squared coordinates are the cross product of their diagonals. That gives
 /// four real points if its entries have one sign.
 fn common_points(first: &Mat<f64>, second: &Mat<f64>) -> Result<Option<Mat<f64>>, TheoryError> {
-    let form = Pencil::new(first.as_ref(), second.as_ref())?.block_diagonal()?;
+    let form = match Pencil::new(first.as_ref(), second.as_ref()) {
+        // At a repeated eigenvalue the conics touch.
+        Err(LinalgError::Defective) => return Ok(None),
+        Ok(pencil) if pencil.real.windows(2).any(|pair| pair[0].0 == pair[1].0) => return Ok(None),
+        pencil => pencil?.block_diagonal()?,
+    };
     let [p, q] = [first, second].map(|matrix| form.right.transpose() * matrix * &form.right);
     let cross = [0, 1, 2]
         .map(|i| [(i + 1) % 3, (i + 2) % 3])

@@ -140,12 +140,17 @@ impl RankSearch {
             Bounds { at_least: 0, at_most: 0, grounds: "every cell is zero", decomposition: None };
         let mut multilinear_rank = [0; 3];
         if unit.sum_of_squares() > 0.0 {
-            let Concise { core, mut bases } =
+            let Concise { core, mut bases, sizes } =
                 Concise::new(&unit.permute(&order)?, symmetric.is_some())?;
             multilinear_rank = unpermuted(order, bases.each_ref().map(|basis| basis.ncols()));
             bounds = exact::bounds(&core, symmetric.is_some())?;
             self.probe(&core, &mut bounds, &mut attempts)?;
-            bases[2] *= length;
+            for (basis, sizes) in bases.iter_mut().zip(&sizes) {
+                basis
+                    .row_iter_mut()
+                    .zip(sizes)
+                    .for_each(|(mut row, &size)| row *= size * length.cbrt());
+            }
             let expand = |model: &CpModel| {
                 CpModel::new(&unpermuted(
                     order,

@@ -1,9 +1,10 @@
 //! Finding the rank by fitting ever more components.
 
 use polyad_array::{Array, CpModel, Mode};
-use polyad_fit::{Cp, Search};
+use polyad_fit::{Cp, Fit, Stopping, TinyCp};
 use polyad_linalg::exact_inverse;
-use polyad_linalg::kernel::dot;
+use polyad_search::random_stream;
+use rayon::prelude::*;
 
 use super::{Attempt, Bounds, Outcome, RankSearch};
 use crate::TheoryError;
@@ -13,8 +14,15 @@ use crate::simplicity::balance::Balanced;
 /// Fits are tried while cells times components stay below this, as for 8x8x8 at rank 24.
 const MOST_WORK: usize = 15_000;
 
+/// The starts that are screened, and the most of them that are run to their end.
+const SCREENED: u64 = 128;
+const FINISHED: usize = 32;
+
 /// An exact fit leaves less than this share. Diverging components lose too many digits to get there.
 const EXACT: f64 = 1e-23;
+
+/// If the eight most promising starts all leave more than this, the rest are not run.
+const HOPELESS: f64 = 3e-3;
 
 /// A fit whose components are over this many times the array, in sum of squares, may be diverging.
 const LARGE: f64 = 100.0;
@@ -41,7 +49,7 @@ impl RankSearch {
         let (array, length) = unit_length(&balanced.array)?;
         for rank in ranks {
             let (model, residual_share) = self.best_fit(&array, rank)?;
-            let size = dot(&model.weights(), &model.weights());
+            let size = squared_size(&model);
             let outcome = match residual_share {
                 share if share <= EXACT => Outcome::Exact,
                 // Towards a limit, the error falls at least as fast as the components grow.
@@ -63,19 +71,42 @@ impl RankSearch {
         Ok(())
     }
 
+    /// Plain sweeps in SIMD lanes screen many starts for the price of a few. The most promising go on by damped steps.
     fn best_fit(&self, array: &Array, rank: usize) -> Result<(CpModel, f64), TheoryError> {
-        let mut search = Search {
-            starts: Some(48),
-            seed: self.seed,
-            good_enough: Some(EXACT),
-            ..Search::default()
+        let draw = |start| {
+            TinyCp::orthonormal_start(&mut random_stream(self.seed, start), array.shape(), rank)
         };
-        (search.control.cancel, search.stopping.max_iterations) =
-            (self.control.cancel.clone(), 2000);
-        let (model, summary) = Cp::new(rank).search(search).fit(array)?.into_parts();
-        if self.control.cancel.is_cancelled() {
-            return Err(TheoryError::Cancelled);
+        let mut starts = (0..SCREENED).map(draw).collect::<Result<Vec<_>, _>>()?;
+        if rank <= TinyCp::MAX_RANK {
+            let mut ends =
+                TinyCp::new(Stopping::relative(1e-4).max_iterations(100)).run(array, &starts)?;
+            // Small components go before a small loss, since diverging starts get ahead early.
+            let merit =
+                |end: &polyad_search::Outcome<CpModel>| end.loss * squared_size(&end.point).powi(2);
+            ends.sort_by(|a, b| merit(a).total_cmp(&merit(b)));
+            starts = ends.into_iter().map(|end| end.point).collect();
         }
-        Ok((model, summary.loss))
+        let finish = |start: &CpModel| {
+            let cp = Cp::new(rank)
+                .warm_start(start.clone())
+                .max_iterations(1000)
+                .cancel_with(self.control.cancel.clone());
+            cp.fit(array).map(Fit::into_parts).map(|(model, summary)| (model, summary.loss))
+        };
+        let mut best = (starts[0].clone(), f64::INFINITY);
+        for (done, batch) in starts[..FINISHED].chunks(4).enumerate() {
+            let ends = batch.par_iter().map(finish).collect::<Result<Vec<_>, _>>()?;
+            best = ends.into_iter().fold(best, |best, end| if end.1 < best.1 { end } else { best });
+            if self.control.cancel.is_cancelled() {
+                return Err(TheoryError::Cancelled);
+            } else if best.1 <= EXACT || (done >= 1 && best.1 > HOPELESS) {
+                break;
+            }
+        }
+        Ok(best)
     }
+}
+
+fn squared_size(model: &CpModel) -> f64 {
+    model.weights().iter().map(|size| size * size).sum()
 }

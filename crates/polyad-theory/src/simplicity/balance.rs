@@ -5,7 +5,6 @@ use polyad_linalg::{ROUNDING, symmetric_eigen};
 
 use super::simple::{Method, Simple, transformed};
 use crate::TheoryError;
-use crate::complete::unit_length;
 
 /// For many formats no such array exists, and the transformations grow without bound. They stop at this condition.
 const WORST_CONDITION: f64 = 1e4;
@@ -35,28 +34,34 @@ impl Balanced {
             transformations: modes.iter().map(identity).collect(),
             deviation: f64::INFINITY,
         };
+        balanced.sweep(modes, pair, sweeps, tolerance)?;
+        Ok(balanced)
+    }
+
+    fn sweep(
+        &mut self,
+        modes: &[Mode],
+        pair: Option<[Mode; 2]>,
+        sweeps: usize,
+        tolerance: f64,
+    ) -> Result<(), TheoryError> {
         for _ in 0..sweeps {
-            balanced.deviation = 0.0;
+            self.deviation = 0.0;
             for &mode in modes.iter().filter(|&&mode| pair.is_none_or(|[_, second]| mode != second))
             {
-                balanced
-                    .step(&pair.filter(|pair| pair[0] == mode).map_or(vec![mode], Vec::from))?;
+                self.step(&pair.filter(|pair| pair[0] == mode).map_or(vec![mode], Vec::from))?;
             }
             let spread = |(_, matrix): &(Mode, Mat<f64>)| {
                 let lengths = || matrix.col_iter().map(|column| column.norm_l2());
                 lengths().fold(0.0, f64::max) / lengths().fold(f64::INFINITY, f64::min)
             };
-            if balanced.deviation <= tolerance
-                || balanced
-                    .transformations
-                    .iter()
-                    .map(spread)
-                    .any(|spread| spread > WORST_CONDITION)
+            if self.deviation <= tolerance
+                || self.transformations.iter().map(spread).any(|spread| spread > WORST_CONDITION)
             {
                 break;
             }
         }
-        Ok(balanced)
+        Ok(())
     }
 
     fn step(&mut self, modes: &[Mode]) -> Result<(), TheoryError> {
@@ -95,8 +100,14 @@ pub(super) fn orthonormal_form(
     let work =
         array.values().len() * modes.iter().map(|mode| array.shape()[mode.index()]).sum::<usize>();
     let sweeps = (MOST_WORK / work.max(1)).clamp(10, 5000);
-    let Balanced { transformations, deviation, .. } =
-        Balanced::new(&unit_length(array)?.0, modes, pair, sweeps, TOLERANCE)?;
+    let mut balanced = Balanced::new(array, modes, pair, 0, 0.0)?;
+    // Settling the two longest modes first aligns the bases with any structure that the format has.
+    let mut longest = modes.to_vec();
+    longest.sort_by_key(|mode| std::cmp::Reverse(array.shape()[mode.index()]));
+    for modes in [&longest[..longest.len().min(2)], modes] {
+        balanced.sweep(modes, pair, sweeps, TOLERANCE)?;
+    }
+    let Balanced { transformations, deviation, .. } = balanced;
     let simple = Simple::checked(
         Method::Orthonormal,
         array,

@@ -30,7 +30,7 @@ impl Form {
     /// Turns the form of a concise core into that of its array. The dependent slices become zero, and come last.
     pub(super) fn embedded(mut self, concise: &Concise) -> Result<Self, TheoryError> {
         // Every slab of a concise array has a nonzero entry.
-        self.minimal |= concise.core.shape().contains(&self.weight());
+        self.minimal |= concise.core.shape().iter().max() == Some(&self.weight());
         for (own, basis) in self
             .by
             .iter_mut()
@@ -40,6 +40,9 @@ impl Form {
             let mut whole = Svd::full(basis.as_ref())?.u;
             whole.subcols_mut(0, basis.ncols()).copy_from(basis * &*own);
             *own = whole;
+        }
+        for (own, sizes) in self.by.iter_mut().zip(&concise.sizes) {
+            own.row_iter_mut().zip(sizes).for_each(|(mut row, &size)| row /= size);
         }
         let shape = concise.bases.each_ref().map(Mat::nrows);
         Ok(Self { array: Array::from_fn(&shape, |i| self.array.get(i).unwrap_or(0.0))?, ..self })

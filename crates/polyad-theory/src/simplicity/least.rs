@@ -1,6 +1,7 @@
 //! The least weight that SIMPLIMAX reaches.
 
 use polyad_array::{Array, Mode};
+use polyad_linalg::exact_rank;
 
 use super::Simplify;
 use super::form::Form;
@@ -43,9 +44,18 @@ fn search(
             "{shape} has no closed form, and is beyond the search for the least weight; name a weight, or simplify the core of a Tucker model"
         )));
     }
+    // A slab that is tiny in every basis can be zeroed within the tolerance, but not by any transformation.
+    let ranks = |array: &Array| {
+        Mode::all(array.modes())
+            .map(|mode| Ok(exact_rank(array.unfold(mode)?.as_ref())?))
+            .collect::<Result<Vec<_>, TheoryError>>()
+    };
     let attempt = |weight: usize| {
         let rotated = settings.simplimax(Target::Weight(weight), pair).balanced().run(array)?;
-        Ok::<_, TheoryError>(rotated.exact.then_some(rotated.simple))
+        Ok::<_, TheoryError>(
+            (rotated.exact && ranks(&rotated.simple.array)? == ranks(array)?)
+                .then_some(rotated.simple),
+        )
     };
     let removable = parameters * if pair.is_some() { 2 } else { 1 };
     let longest = array.shape().iter().copied().max().unwrap_or(1);

@@ -106,6 +106,11 @@ impl Simplify {
             !self.ignore_symmetry && !pair.iter().any(|mode| self.fixed.contains(mode))
         });
         let simple = match &self.goal {
+            Goal::Hesse if pair.is_none() || array.shape() != [3; 3] => {
+                return Err(TheoryError::InvalidSetting(
+                    "the Hesse form is one of 3x3x3 arrays with symmetric slices".into(),
+                ));
+            }
             Goal::Closed | Goal::Hesse => self.closed(&unit, pair)?.ok_or_else(|| {
                 TheoryError::NoClosedForm(format!(
                     "{}{}",

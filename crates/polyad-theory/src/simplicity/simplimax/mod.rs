@@ -68,7 +68,7 @@ pub(super) fn parameter_count(shape: &[usize], fixed: &[Mode], pair: Option<[Mod
 impl Simplimax {
     /// Returns the rotation of every mode towards `target`, from up to 150 starts.
     pub fn new(target: Target) -> Self {
-        let stopping = Stopping { absolute: 1e-29, ..Stopping::relative(1e-7) }.max_iterations(400);
+        let stopping = Stopping { absolute: 1e-29, ..Stopping::relative(1e-7) }.max_iterations(200);
         let search =
             Search { starts: Some(150), stopping, good_enough: Some(SUCCESS), ..Search::default() };
         Self { target, pair: None, fixed: Vec::new(), balancing: 0, search }
