@@ -9,6 +9,7 @@ mod indscal;
 mod parafac2;
 mod pitfalls;
 mod planted;
+mod residuals;
 mod shifted;
 mod storage;
 mod tucker;

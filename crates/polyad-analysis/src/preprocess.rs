@@ -168,6 +168,15 @@ impl Preprocessing {
         Self::run(array, self.scalar_products_by, self.steps.iter().map(plan))
     }
 
+    /// Applies the steps with their stored numbers.
+    pub(crate) fn repeat<'a>(
+        &self,
+        array: &'a ArrayView<'_>,
+    ) -> Result<ArrayView<'a>, AnalysisError> {
+        let plan = self.steps.iter().map(|step| (step.operation, step.mode, Some(step.clone())));
+        Ok(Self::run(array, self.scalar_products_by, plan)?.1)
+    }
+
     fn run<'a>(
         array: &'a ArrayView<'_>,
         subjects: Option<Mode>,

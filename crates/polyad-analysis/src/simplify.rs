@@ -120,11 +120,7 @@ fn rotate_components(
 ) -> Result<(Parameters, Simple), TheoryError> {
     let sized = pca.canonical_from(Mode::B, &[polyad_array::Freedom::ScaleInPlace; 2])?;
     let (scores, loadings) = (sized.factor(Mode::A), sized.factor(Mode::B));
-    let known = Array::fold(
-        missing_as_zero(loadings).as_ref(),
-        Mode::A,
-        &[loadings.nrows(), loadings.ncols()],
-    )?;
+    let known = Array::from_matrix(missing_as_zero(loadings).as_ref())?;
     let simple = for_loadings(settings, loadings.nrows()).run(&known)?;
     let by = &simple.transformations[0].1;
     let rotated = CpModel::new(&[scores * exact_inverse(by.transpose())?, loadings * by])?;

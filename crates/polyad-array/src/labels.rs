@@ -27,6 +27,25 @@ impl Axis {
         self.given_label(level).unwrap_or_else(|| level.saturating_add(1).to_string())
     }
 
+    /// Returns the labels as numbers, if they all are.
+    pub fn values(&self) -> Option<Vec<f64>> {
+        self.labels
+            .as_ref()?
+            .iter()
+            .map(|label| label.parse().ok().filter(|x: &f64| x.is_finite()))
+            .collect()
+    }
+
+    /// Returns whether the labels are numbers that rise or fall throughout.
+    pub fn is_monotone(&self) -> bool {
+        self.values().is_some_and(|x| x.is_sorted_by(|a, b| a < b) || x.is_sorted_by(|a, b| a > b))
+    }
+
+    /// Returns a computed position as a label, without the digits that rounding added.
+    pub fn tidy(position: f64) -> String {
+        format!("{position:.9e}").parse().unwrap_or(position).to_string()
+    }
+
     /// Returns the name or, failing that, the letter of `mode`.
     pub fn title(&self, mode: Mode) -> String {
         self.name.clone().unwrap_or_else(|| mode.to_string())
@@ -75,6 +94,18 @@ impl<'a> Labelled<'a> {
     /// Returns the axes, one per mode.
     pub fn axes(&self) -> &[Axis] {
         &self.axes
+    }
+
+    /// Returns the given levels of `mode`, in that order. Where there were no labels, they keep their numbers.
+    ///
+    /// # Errors
+    ///
+    /// As for [`ArrayView::select`].
+    pub fn select(&self, mode: Mode, levels: &[usize]) -> Result<Labelled<'static>, ArrayError> {
+        let (array, mut axes) = (self.array.select(mode, levels)?, self.axes.clone());
+        axes[mode.index()].labels =
+            Some(levels.iter().map(|&level| self.axes[mode.index()].label(level)).collect());
+        Ok(Labelled { array, axes })
     }
 
     /// Drops the axes.

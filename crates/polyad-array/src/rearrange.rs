@@ -30,6 +30,15 @@ impl Array {
         Ok(array)
     }
 
+    /// Returns a matrix as an array of two modes.
+    ///
+    /// # Errors
+    ///
+    /// If it is empty.
+    pub fn from_matrix(matrix: MatRef<'_, f64>) -> Result<Self, ArrayError> {
+        Self::new(vectorize(matrix), &[matrix.nrows(), matrix.ncols()], Order::Fortran)
+    }
+
     /// Undoes [`unfold`](ArrayView::unfold).
     ///
     /// # Errors

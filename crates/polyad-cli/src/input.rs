@@ -3,17 +3,42 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use polyad::io::{Dataset, DecimalMark, ReadOptions};
-use polyad::{Folder, Labelled};
+use polyad::io::{Dataset, DecimalMark, Labels, ReadOptions, Slices};
+use polyad::{Folder, Labelled, Mode};
 
 use crate::Console;
 use crate::failure::Failure;
+use crate::summary::printable;
 
 #[derive(Args)]
 pub(crate) struct Input {
-    /// A .npy file, or a table with a row per cell
-    #[arg(value_name = "DATA")]
-    pub(crate) path: PathBuf,
+    /// A .npy, .npz, .mat or .xlsx file or a text table; or a folder or list of files, one per sample
+    #[arg(value_name = "DATA", required = true)]
+    pub(crate) paths: Vec<PathBuf>,
+    /// The variable or the sheet to take [default: the evident one]
+    #[arg(long, value_name = "NAME", help_heading = "Reading")]
+    variable: Option<String>,
+    /// Keep the levels that a DataSet object excludes
+    #[arg(long, help_heading = "Reading")]
+    include_all: bool,
+    /// The table holds N slices without labels, from left to right
+    #[arg(long, value_name = "N", conflicts_with_all = ["stacked", "matrix", "columns", "value"], help_heading = "Reading")]
+    side_by_side: Option<usize>,
+    /// The table holds N slices without labels, from top to bottom
+    #[arg(long, value_name = "N", conflicts_with_all = ["matrix", "columns", "value"], help_heading = "Reading")]
+    stacked: Option<usize>,
+    /// Swap the last two modes
+    #[arg(long, help_heading = "Reading")]
+    transpose: bool,
+    /// A mode's labels: START:STEP, a list with commas, or a variable of the file
+    #[arg(long, value_name = "MODE=LABELS", value_parser = axis, help_heading = "Reading")]
+    axis: Vec<(Mode, Labels)>,
+    /// The names of the modes, such as sample,emission,excitation
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', help_heading = "Reading")]
+    names: Vec<String>,
+    /// An array of the same shape, which is not zero where a cell is missing
+    #[arg(long, value_name = "FILE", help_heading = "Reading")]
+    mask: Option<PathBuf>,
     /// The table is a matrix, with a row per level of A and a column per level of B
     #[arg(long, conflicts_with_all = ["columns", "value"], help_heading = "Reading")]
     matrix: bool,
@@ -37,14 +62,24 @@ impl Input {
         (options.columns, options.value, options.matrix) =
             (self.columns.clone(), self.value.clone(), self.matrix);
         (options.separator, options.decimal) = (self.separator, self.decimal);
-        Ok(polyad::io::read(&self.path, &options)?)
+        (options.variable, options.include_all) = (self.variable.clone(), self.include_all);
+        options.slices =
+            self.side_by_side.map(Slices::SideBySide).or(self.stacked.map(Slices::Stacked));
+        (options.transpose, options.axes) = (self.transpose, self.axis.clone());
+        (options.names, options.mask) = (self.names.clone(), self.mask.clone());
+        Ok(polyad::io::read_all(&self.paths, &options)?)
     }
 
-    /// Reads the data and, if they have labels, says how the file was understood.
+    /// Returns every path that is read.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.paths.iter().chain(&self.mask)
+    }
+
+    /// Reads the data and says how the file was understood, unless it is a bare array.
     pub(crate) fn read_aloud(&self, console: &Console) -> Result<Labelled<'static>, Failure> {
         let dataset = self.read()?;
-        if dataset.data.axes().iter().any(|axis| axis.labels.is_some()) {
-            console.note(&format!("read: {}", dataset.description));
+        if !matches!(&self.paths[..], [only] if only.extension() == Some("npy".as_ref())) {
+            console.note(&format!("read: {}", printable(&dataset.description)));
         }
         Ok(dataset.data)
     }
@@ -78,6 +113,14 @@ impl Destination {
         inputs.into_iter().try_for_each(|input| folder.protect(input))?;
         Ok(Some(folder))
     }
+}
+
+fn axis(text: &str) -> Result<(Mode, Labels), String> {
+    let (mode, labels) = text.split_once('=').ok_or("write MODE=LABELS, such as B=250:5")?;
+    Ok((
+        mode.parse().map_err(|error: polyad::array::ArrayError| error.to_string())?,
+        labels.parse()?,
+    ))
 }
 
 fn separator(text: &str) -> Result<u8, String> {

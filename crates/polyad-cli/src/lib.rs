@@ -58,7 +58,8 @@ pub fn run(
     arguments: impl IntoIterator<Item = impl Into<OsString> + Clone>,
     console: &Console,
 ) -> u8 {
-    let Arguments { verb, json } = match Arguments::try_parse_from(arguments) {
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let Arguments { verb, json } = match Arguments::try_parse_from(&arguments) {
         Ok(arguments) => arguments,
         Err(error) => {
             let _ = error.print();
@@ -66,7 +67,7 @@ pub fn run(
         }
     };
     let answer = match verb {
-        Verb::Fit(verb) => verb.run(console),
+        Verb::Fit(verb) => verb.run(console, command_line(&arguments).as_deref()),
         Verb::Check(verb) => verb.run(console),
         Verb::Simplify(verb) => verb.run(console),
         Verb::Rank(verb) => verb.run(console),
@@ -83,4 +84,10 @@ pub fn run(
             failure.exit_code()
         }
     }
+}
+
+/// Returns the arguments as a POSIX shell takes them.
+fn command_line(arguments: &[OsString]) -> Option<String> {
+    let words: Vec<_> = arguments.iter().skip(1).map(|word| word.to_string_lossy()).collect();
+    Some(format!("polyad {}", shlex::try_join(words.iter().map(AsRef::as_ref)).ok()?))
 }

@@ -1,68 +1,22 @@
-//! A fit in words.
+//! Words and tables for the terminal.
 
 use comfy_table::{CellAlignment, Table, presets};
-use polyad::Rotation;
-use polyad::analysis::{
-    Analysis, Method, Model, Modes, Operation, Parameters, Report, Verdict, core_label,
-};
-use polyad::array::{Axis, Mode, Shape};
-use polyad::theory::uniqueness::ShiftConditions;
+use polyad::analysis::{Analysis, Verdict};
+use polyad::report::words;
+pub(crate) use polyad::report::words::{loss, printable, shape_with_names};
 
 /// The most optima that are listed.
 const OPTIMA_SHOWN: usize = 5;
 
-/// The most elements of a core that are listed.
-const ELEMENTS_SHOWN: usize = 8;
-
 pub(crate) fn describe(analysis: &Analysis, missing: usize) -> String {
-    let Analysis { model, report, .. } = analysis;
-    let fit = &report.fit;
-    let mut facts = vec![
-        ("model", format!("{}, rank {}", report.model, report.rank)),
-        ("data", shape_with_names(&report.shape, &model.axes)),
-    ];
-    let missing_percent = 100.0 * missing as f64 / report.shape.iter().product::<usize>() as f64;
-    facts.extend(
-        (missing > 0).then(|| ("missing", format!("{missing} cells ({missing_percent:.1} %)"))),
-    );
-    facts.extend(listed("prepared", preprocessing(model)));
-    facts.extend(listed("constraints", constraints(model)));
-    facts.extend([
-        ("explained", format!("{:.4} %", fit.explained_percent)),
-        (
-            "loss",
-            if fit.sum_of_squares == 0.0 {
-                "too small for a double".to_owned()
-            } else {
-                loss(fit.loss)
-            },
-        ),
-    ]);
-    facts.extend(listed("rotation", rotations(&model.options.method)));
-    facts.extend(shift_facts(model, report));
-    facts.extend(fit.penalty.map(|penalty| ("penalty", loss(penalty))));
-    facts.extend(fit.equivalence.as_ref().map(|equivalence| {
-        let answer = if equivalence.equivalent { "yes" } else { "no" };
-        (
-            "equivalent",
-            format!("{answer}: the coordinates of CP agree to {:.6}", equivalence.congruence),
-        )
-    }));
-    let coupling = |deviation| {
-        ("coupling", format!("cosines of profiles vary by {deviation:.6} between slabs"))
-    };
-    facts.extend(fit.cross_product_deviation.map(coupling));
-    if fit.iterations > 0 {
-        facts.push(("stopped", format!("{} after {} iterations", fit.termination, fit.iterations)));
-        let starts = match fit.starts.at_best {
-            0 => format!("this optimum was found by disturbing the best of {}", fit.starts.run),
-            count => format!("{count} of {} reached this optimum", fit.starts.run),
-        };
-        facts.push(("starts", starts));
+    let report = &analysis.report;
+    let mut facts = words::facts(analysis, missing);
+    facts.push(("time", format!("{:.3} s", report.seconds.fit)));
+    let mut parts = vec![fact_list(&facts), laid_out(words::shares(analysis))];
+    if report.fit.optima.len() > 1 {
+        let (rows, more) = words::optima(report, OPTIMA_SHOWN);
+        parts.push(laid_out(rows) + &more.map_or(String::new(), |more| format!("\n{more}")));
     }
-    facts.extend([("time", format!("{:.3} s", report.seconds.fit))]);
-    let mut parts = vec![fact_list(&facts), shares(model, report)];
-    parts.extend((fit.optima.len() > 1).then(|| optima(report)));
     parts.push(verdict_words(&report.verdict));
     parts.join("\n\n")
 }
@@ -76,118 +30,17 @@ pub(crate) fn fact_list(facts: &[(&str, String)]) -> String {
     lines.join("\n")
 }
 
-/// Shows a user's text without letting it steer the terminal.
-pub(crate) fn printable(text: &str) -> String {
-    text.replace(char::is_control, "\u{fffd}")
-}
-
-pub(crate) fn shape_with_names(shape: &[usize], axes: &[Axis]) -> String {
-    let names: Option<Vec<_>> =
-        axes.iter().map(|axis| axis.name.as_deref().map(printable)).collect();
-    format!(
-        "{}{}",
-        Shape::from(shape),
-        names.map_or(String::new(), |names| format!(" ({})", names.join(" x ")))
-    )
-}
-
-fn listed(name: &str, items: Vec<String>) -> Option<(&str, String)> {
-    (!items.is_empty()).then(|| (name, items.join("; ")))
-}
-
-fn preprocessing(model: &Model) -> Vec<String> {
-    let words =
-        |operation| if operation == Operation::Center { "centred across" } else { "scaled within" };
-    let converted =
-        model.preprocessing.converts_dissimilarities().then(|| "scalar products".to_owned());
-    let steps = model
-        .preprocessing
-        .steps()
-        .iter()
-        .map(|step| format!("{} {}", words(step.operation), step.mode));
-    converted.into_iter().chain(steps).collect()
-}
-
-fn rotations(method: &Method) -> Vec<String> {
-    let describe = |rotation: &Rotation| match rotation {
-        Rotation::Orthomax { gamma, .. } => {
-            if *gamma == 0.0 { "quartimax" } else { "varimax" }.to_owned()
-        }
-        Rotation::Procrustes { mode, .. } => format!("{mode} towards its target"),
-        _ => "as given".to_owned(),
-    };
-    match method {
-        Method::Pca { rotation, .. } => rotation.iter().map(describe).collect(),
-        Method::Tucker(options) => options.rotations.iter().map(describe).collect(),
-        _ => Vec::new(),
-    }
-}
-
-fn shift_facts(model: &Model, report: &Report) -> Vec<(&'static str, String)> {
-    let (Parameters::Shifted(fitted), Some(limits), Some(shifted)) =
-        (&model.parameters, &report.fit.shifts, &report.shifted)
-    else {
-        return Vec::new();
-    };
-    let (layout, title) = (fitted.layout(), |mode: &Mode| model.axes[mode.index()].title(*mode));
-    let along = layout.shifted.iter().map(title).collect::<Vec<_>>().join(" and ");
-    let mut facts = vec![
-        ("shifts", format!("along {along}, by {}, bound ±{} levels", title(&layout.slabs), limits.bound)),
-        ("direction", "a positive shift moves a peak to a lower level; a positive displacement, to a higher value".to_owned()),
-    ];
-    let compared = shifted.unshifted_explained_percent.zip(shifted.gain_percent);
-    facts.extend(compared.map(|(plain, gain)| {
-        (
-            "unshifted",
-            format!(
-                "{plain:.2} % explained without constraints, so the shifts gain {gain:.2} points"
-            ),
-        )
-    }));
-    let ShiftConditions {
-        independent_profiles: a,
-        independent_when_shifted: b,
-        not_cyclic: c,
-        diverse_slabs: d,
-        ..
-    } = shifted.conditions;
-    facts.push(("uniqueness", format!("margins {a:.3} (independent), {b:.3} (when shifted), {c:.3} (not cyclic), {d:.3} (diverse)")));
-    facts
-}
-
-fn constraints(model: &Model) -> Vec<String> {
-    let names = |modes: &Modes| match modes {
-        Modes::All => "all modes".to_owned(),
-        Modes::Listed(modes) => {
-            modes.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ")
-        }
-    };
-    model
-        .options
-        .constraints
-        .iter()
-        .map(|(modes, c)| format!("{} {}", names(modes), c.name()))
-        .collect()
-}
-
-/// Prints nine significant digits, which is about what the default tolerance settles.
-pub(crate) fn loss(value: f64) -> String {
-    if value.is_infinite() {
-        "too large for a double".to_owned()
-    } else if (1e-3..1e9).contains(&value) {
-        format!("{value:.*}", (8.0 - value.log10().floor()) as usize)
-    } else {
-        format!("{value:.8e}")
-    }
-}
-
 /// Lays out rows under a header, with the first column to the left and the others to the right.
 pub(crate) fn table<const N: usize>(
     header: [&str; N],
     rows: impl IntoIterator<Item = [String; N]>,
 ) -> String {
+    laid_out(std::iter::once(header.map(String::from)).chain(rows))
+}
+
+fn laid_out<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
     let mut table = Table::new();
-    table.load_style(presets::NOTHING).set_header(header).add_rows(rows);
+    table.load_style(presets::NOTHING).add_rows(rows);
     for (index, column) in table.column_iter_mut().enumerate() {
         column.set_padding((0, 3));
         column.set_cell_alignment(if index == 0 {
@@ -197,56 +50,4 @@ pub(crate) fn table<const N: usize>(
         });
     }
     table.trim_fmt()
-}
-
-fn shares(model: &Model, report: &Report) -> String {
-    // Adding zero keeps a rounded -0.001 from printing as -0.00.
-    let row = |name: String, share: f64| {
-        [name, format!("{:.2} %", (share * 100.0).round() / 100.0 + 0.0)]
-    };
-    let mut shares: Vec<_> = report.fit.shares_percent.iter().copied().enumerate().collect();
-    let overlap = row("overlap".to_owned(), report.fit.overlap_percent);
-    let Parameters::Tucker(tucker) = &model.parameters else {
-        return table(
-            ["component", "share"],
-            shares.iter().map(|&(r, share)| row((r + 1).to_string(), share)).chain([overlap]),
-        );
-    };
-    shares.sort_by(|a, b| b.1.total_cmp(&a.1));
-    let others = shares.split_off(ELEMENTS_SHOWN.min(shares.len()));
-    let name = |offset: usize| {
-        let levels = tucker.core().cell_at(offset).0.into_iter();
-        printable(
-            &levels
-                .map(|level| core_label(tucker, &model.axes, level.mode, level.index))
-                .collect::<Vec<_>>()
-                .join(" "),
-        )
-    };
-    let rest = (!others.is_empty()).then(|| {
-        row(format!("{} others", others.len()), others.iter().map(|(_, share)| share).sum())
-    });
-    table(
-        ["core element", "share"],
-        shares.iter().map(|&(offset, share)| row(name(offset), share)).chain(rest).chain([overlap]),
-    )
-}
-
-fn optima(report: &Report) -> String {
-    let all = &report.fit.optima;
-    let rows = all.iter().take(OPTIMA_SHOWN).enumerate().map(|(index, optimum)| {
-        let about = if optimum.refined { "" } else { "about " };
-        let explained = format!("{about}{:.4} %", optimum.explained_percent);
-        [
-            (index + 1).to_string(),
-            explained,
-            optimum.starts.to_string(),
-            optimum.termination.to_string(),
-        ]
-    });
-    let listed = table(["optimum", "explained", "starts", "stopped"], rows);
-    match all.len().saturating_sub(OPTIMA_SHOWN) {
-        0 => listed,
-        more => format!("{listed}\nand {more} more"),
-    }
 }

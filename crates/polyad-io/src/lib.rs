@@ -2,8 +2,11 @@
 //!
 //! | format | read | written |
 //! |---|---|---|
-//! | NumPy `.npy` | any real type, either order | `float64` |
-//! | long table (`.csv`, `.tsv`, `.txt`) | any separator, decimal mark and encoding | UTF-8, commas |
+//! | NumPy `.npy`, `.npz` | any real type, either order | `float64` |
+//! | MATLAB `.mat` | versions 5 to 7.3, with DataSet objects | version 5 |
+//! | text tables | long, a matrix, or slices; any separator, decimal mark and encoding | CSV in UTF-8 |
+//! | `.xlsx` | the same, or a sheet per slice | a sheet per table |
+//! | a folder | a file per sample, as instruments export them | |
 //!
 //! ```
 //! use polyad_io::{ReadOptions, read};
@@ -19,14 +22,29 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod archive;
 mod error;
-mod format;
+mod limits;
+mod mat;
 mod npy;
-mod npz;
+mod options;
+mod read;
+mod samples;
 mod staged;
 mod text;
+mod variables;
+mod workbook;
+mod write;
 
 pub use error::{IoError, Problem};
-pub use format::{Dataset, ReadOptions, read, read_table, stage_array, stage_arrays, stage_table};
+pub use limits::{MAX_DEPTH, MAX_FILE_BYTES, MAX_FILES};
+pub use options::{Labels, ReadOptions, Slices};
+pub use read::{Dataset, read, read_all, read_bytes, read_table};
 pub use staged::Staged;
-pub use text::{DecimalMark, MAX_TEXT_BYTES};
+pub use text::DecimalMark;
+use write::Variable;
+pub use write::{stage_array, stage_arrays, stage_table, stage_tables};
+
+/// The names that the axes of fluorescence get, where a file has only short ones or none.
+const EMISSION: &str = "emission (nm)";
+const EXCITATION: &str = "excitation (nm)";

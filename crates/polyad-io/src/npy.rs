@@ -1,18 +1,24 @@
 //! NumPy's `.npy` format.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, Read, Write};
 
 use npyz::half::f16;
 use npyz::{DType, Deserialize, Endianness, NpyFile, NpyHeader, TypeChar, WriterBuilder};
 use polyad_array::{Array, ArrayView, Order, Shape, cell_count};
 
-use crate::{Dataset, Problem};
+use crate::Problem;
+use crate::limits::Budget;
+use crate::variables::Value;
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
 
-pub(crate) fn read(mut reader: BufReader<File>) -> Result<Dataset, Problem> {
-    let header = read_header(&mut reader)?;
+/// Returns the array or its texts, and how it was stored. `size` is that of the whole file, if it is known.
+pub(crate) fn read(
+    reader: &mut impl BufRead,
+    size: Option<u64>,
+    budget: Option<&mut Budget>,
+) -> Result<(Value, String), Problem> {
+    let header = read_header(reader)?;
     let shape: Vec<_> =
         header.shape().iter().map(|&n| usize::try_from(n).unwrap_or(usize::MAX)).collect();
     let dtype = header.dtype();
@@ -20,10 +26,8 @@ pub(crate) fn read(mut reader: BufReader<File>) -> Result<Dataset, Problem> {
         || Problem::Unsupported(format!("the type {} is not one of real numbers", dtype.descr()));
     let DType::Plain(kind) = &dtype else { return Err(not_real()) };
 
-    let (needed, file) = (
-        (cell_count(&shape)? as u64).saturating_mul(kind.size_field()),
-        reader.get_ref().metadata()?,
-    );
+    let cells = cell_count(&shape)? as u64;
+    let item = kind.num_bytes().map_or(u64::MAX, |bytes| bytes.max(1) as u64);
     let cut_short = || {
         Problem::Content(format!(
             "the file is too short for the {} array that its header promises",
@@ -32,8 +36,13 @@ pub(crate) fn read(mut reader: BufReader<File>) -> Result<Dataset, Problem> {
     };
     if kind.uses_pickled_array() {
         return Err(not_real());
-    } else if file.is_file() && file.len() < needed {
+    } else if size.is_some_and(|size| size < cells.saturating_mul(item)) {
         return Err(cut_short());
+    }
+    let is_text = kind.type_char() == TypeChar::UnicodeStr;
+    budget.map_or(Ok(()), |budget| budget.charge(cells * if is_text { 32 } else { 8 }))?;
+    if is_text && size.is_some() {
+        return Ok((Value::Text(NpyFile::with_header(header, reader).into_vec()?), String::new()));
     }
     let order = if header.order() == npyz::Order::C { Order::C } else { Order::Fortran };
     let mut array = Array::zeros(&shape, order)?;
@@ -65,11 +74,11 @@ pub(crate) fn read(mut reader: BufReader<File>) -> Result<Dataset, Problem> {
         if error.kind() == io::ErrorKind::UnexpectedEof { cut_short() } else { error.into() }
     })?;
     let description = format!("NumPy array of type {kind} in {order:?} order, read as float64");
-    Ok(Dataset { data: array.into(), description })
+    Ok((Value::Numbers(array), description))
 }
 
 /// The parser takes the header's stated length and sizes on trust, so they are checked first.
-fn read_header(reader: &mut BufReader<File>) -> Result<NpyHeader, Problem> {
+fn read_header(reader: &mut impl BufRead) -> Result<NpyHeader, Problem> {
     let invalid =
         |why: &dyn std::fmt::Display| Problem::Content(format!("not a valid .npy file: {why}"));
     let head = reader.fill_buf()?;
@@ -112,5 +121,17 @@ pub(crate) fn write(out: &mut dyn Write, array: &ArrayView<'_>) -> Result<(), Pr
     let options = npyz::WriteOptions::<f64>::new().default_dtype().shape(&shape).order(order);
     let mut writer = options.writer(io::BufWriter::with_capacity(1 << 20, out)).begin_nd()?;
     writer.extend(array.values().iter().copied())?;
+    Ok(writer.finish()?)
+}
+
+pub(crate) fn write_texts(out: &mut dyn Write, texts: &[String]) -> Result<(), Problem> {
+    let longest = texts.iter().map(|text| text.chars().count()).max().unwrap_or(0).max(1);
+    let kind = DType::Plain(format!("<U{longest}").parse().map_err(io::Error::other)?);
+    let mut writer = npyz::WriteOptions::<str>::new()
+        .dtype(kind)
+        .shape(&[texts.len() as u64])
+        .writer(out)
+        .begin_nd()?;
+    texts.iter().try_for_each(|text| writer.push(text))?;
     Ok(writer.finish()?)
 }

@@ -3,7 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use polyad_array::{Array, ArrayView, Axis, Table};
+use polyad_analysis::Analysis;
+use polyad_array::{Array, ArrayView, Axis, Labelled, Table};
 use polyad_io::{IoError, Staged, stage_array, stage_arrays, stage_table};
 use serde::{Deserialize, Serialize};
 
@@ -115,6 +116,24 @@ impl Folder {
         for table in tables {
             self.staged.push(stage_table(&self.place(&format!("{}.csv", table.name()))?, table)?);
         }
+        Ok(())
+    }
+
+    /// Adds `report.html`, the page of an analysis of `data`; see [`polyad_report::of_fit`].
+    ///
+    /// # Errors
+    ///
+    /// If the data are not those of the analysis, or the file cannot be written.
+    pub fn add_report(
+        &mut self,
+        analysis: &Analysis,
+        data: &Labelled<'_>,
+        command: Option<&str>,
+    ) -> Result<(), Error> {
+        let page = polyad_report::of_fit(analysis, data, command)?;
+        self.staged.push(Staged::new(&self.place("report.html")?, |out| {
+            Ok(out.write_all(page.as_bytes())?)
+        })?);
         Ok(())
     }
 

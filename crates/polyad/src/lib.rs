@@ -12,7 +12,9 @@
 //! let analysis = analyse(&data, &spec, &Resources::default())?;
 //!
 //! let place = tempfile::tempdir()?;
-//! polyad::save(&analysis, Folder::empty(place.path())?)?;
+//! let mut folder = Folder::empty(place.path())?;
+//! folder.add_report(&analysis, &data, None)?;
+//! polyad::save(&analysis, folder)?;
 //! assert_eq!(polyad::load(place.path())?, analysis.model);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
@@ -34,6 +36,7 @@ pub use polyad_fit::{
 };
 pub use polyad_io as io;
 pub use polyad_linalg as linalg;
+pub use polyad_report as report;
 pub use polyad_search as search;
 pub use polyad_stationary as stationary;
 pub use polyad_theory as theory;

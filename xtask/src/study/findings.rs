@@ -123,6 +123,26 @@ impl Findings {
         self.claims.iter().all(|claim| claim.holds)
     }
 
+    pub(super) fn page(&self, seed: u64) -> String {
+        let claims =
+            self.claims.iter().map(|Claim { claim, holds }| (claim.as_str(), *holds)).collect();
+        let shares = self
+            .rows
+            .iter()
+            .filter_map(|row| row.z.and(row.published).map(|published| [published, row.reproduced]))
+            .collect();
+        polyad::report::Study {
+            name: self.study,
+            about: self.about,
+            claims,
+            rows: self.cells(),
+            shares,
+            command: &self.command,
+            seed,
+        }
+        .page()
+    }
+
     /// Returns the comparison as text, header first.
     pub(super) fn cells(&self) -> Vec<Vec<String>> {
         let header = ["case", "quantity", "published", "reproduced", "standard error", "z"]

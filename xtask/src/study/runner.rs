@@ -21,6 +21,7 @@ const PLAN: &str = "parameters.json";
 const RECORDS: &str = "records.jsonl";
 const RESULT: &str = "result.csv";
 const COMPARISON: &str = "comparison.csv";
+const PAGE: &str = "report.html";
 
 type Records = BTreeMap<(usize, usize), Record>;
 
@@ -123,7 +124,7 @@ pub(super) fn merge(folders: &[PathBuf], out: Option<&Path>, replace: bool) -> R
 /// Makes `folder` that of `plan`, and returns the records that it has already.
 fn claim(folder: &Path, plan: &Plan, replace: bool) -> Result<Records> {
     fs::create_dir_all(folder).with_context(|| format!("cannot make {}", folder.display()))?;
-    let ours = [RECORDS, RESULT, COMPARISON].map(|name| folder.join(name));
+    let ours = [RECORDS, RESULT, COMPARISON, PAGE].map(|name| folder.join(name));
     let earlier = read_plan(folder)?;
     if earlier.as_ref() == Some(plan) {
         return read_records(folder);
@@ -200,5 +201,6 @@ fn conclude(study: &dyn Study, plan: &Plan, folder: &Path, records: Records) -> 
         rows.iter().try_for_each(|row| writer.write_record(row))?;
         write(&folder.join(name), &String::from_utf8(writer.into_inner()?)?)?;
     }
+    write(&folder.join(PAGE), &findings.page(plan.seed))?;
     Ok(findings)
 }

@@ -26,8 +26,7 @@ pub(crate) fn rank(model: &ShiftedModel) -> Rank {
 
 /// Returns the first label of an axis and its step, if its labels are evenly spaced numbers.
 pub(super) fn even_scale(axis: &Axis) -> Option<(f64, f64)> {
-    let values: Vec<f64> =
-        axis.labels.as_ref()?.iter().map(|label| label.parse().ok()).collect::<Option<_>>()?;
+    let values = axis.values()?;
     let (first, step) =
         (values[0], (values[values.len() - 1] - values[0]) / (values.len() - 1) as f64);
     // Labels are often rounded, so a quarter of a step is let pass.
@@ -43,9 +42,7 @@ fn long_label(axis: &Axis, levels: usize) -> impl Fn(isize) -> String {
     let scale = even_scale(axis);
     move |level| match (usize::try_from(level).ok().filter(|&level| level < levels), scale) {
         (Some(level), _) => axis.label(level),
-        (None, Some((first, step))) => {
-            format!("{:.9e}", first + step * level as f64).parse().unwrap_or(f64::NAN).to_string()
-        }
+        (None, Some((first, step))) => Axis::tidy(first + step * level as f64),
         (None, None) if axis.labels.is_none() => (level + 1).to_string(),
         (None, None) if level < 0 => format!("{} before", -level),
         (None, None) => format!("{} after", level + 1 - levels as isize),

@@ -31,12 +31,13 @@ enum Model {
 
 /// Judge another program's solution: minimum or saddle, sound or degenerate, unique or not
 #[derive(Args)]
+#[command(mut_arg("paths", |data| data.index(1).help("A file of any format that `fit` reads, or a folder of samples").num_args(1).action(clap::ArgAction::Set)))]
 #[command(after_help = EXAMPLES)]
 pub(crate) struct Check {
     #[command(flatten)]
     input: Input,
     /// A matrix per mode, with a column per component; or a folder with A.csv, B.csv and so on
-    #[arg(required = true)]
+    #[arg(index = 2, required = true)]
     loadings: Vec<PathBuf>,
     /// The model; indscal also takes two files, the coordinates and the saliences
     #[arg(long, default_value = "cp", ignore_case = true)]
@@ -101,7 +102,7 @@ impl Check {
         let files = self.files(&data)?;
         let folder = self
             .destination
-            .claim(files.iter().chain([&self.input.path]).chain(&self.problem.weights))?;
+            .claim(files.iter().chain(self.input.files()).chain(&self.problem.weights))?;
         let model = Self::read_model(&files, &data)?;
         let method = match self.model {
             Model::Cp => Method::Cp { rank: model.rank() },

@@ -1,5 +1,3 @@
-use std::path::PathBuf;
-
 use clap::Args;
 
 use super::{Answer, write_array};
@@ -9,19 +7,29 @@ use crate::input::{Input, require_distinct};
 
 /// Write an array, as it was read, in another format
 #[derive(Args)]
-#[command(after_help = "Example:\n  polyad convert eem.csv eem.npy")]
+#[command(
+    override_usage = "polyad convert [OPTIONS] <DATA>... <FILE>",
+    after_help = "Example:\n  polyad convert eem.csv eem.npy"
+)]
+#[command(mut_arg("paths", |paths| paths.help("The data, then the file to write: .npy, .npz, .mat, or .csv for a long table")))]
 pub(crate) struct Convert {
     #[command(flatten)]
     input: Input,
-    /// The file to write: .npy, or .csv for a long table
-    file: PathBuf,
 }
 
 impl Convert {
-    pub(crate) fn run(self, console: &Console) -> Result<Answer, Failure> {
-        require_distinct(&self.input.path, &self.file)?;
-        let dataset = self.input.read()?;
-        console.note(&format!("read: {}", dataset.description));
-        write_array(&self.file, dataset.data.array(), dataset.data.axes(), console)
+    pub(crate) fn run(mut self, console: &Console) -> Result<Answer, Failure> {
+        let file = self.input.paths.pop().unwrap_or_default();
+        // After `convert *.csv`, the last sample must not be taken for the file to write.
+        let is_sample = matches!(&self.input.paths[..], [_, .., last] if file.exists() && last.extension() == file.extension());
+        if self.input.paths.is_empty() || is_sample {
+            return Err(Failure::WrongCall(format!(
+                "name the file to write after {}",
+                file.display()
+            )));
+        }
+        self.input.files().try_for_each(|source| require_distinct(source, &file))?;
+        let data = self.input.read_aloud(console)?;
+        write_array(&file, data.array(), data.axes(), console)
     }
 }

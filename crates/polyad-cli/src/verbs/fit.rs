@@ -1,4 +1,5 @@
 use clap::Args;
+use polyad::Labelled;
 use polyad::analysis::analyse_weighted;
 
 use super::Answer;
@@ -43,9 +44,9 @@ pub(crate) struct Fit {
 }
 
 impl Fit {
-    pub(crate) fn run(self, console: &Console) -> Result<Answer, Failure> {
+    pub(crate) fn run(self, console: &Console, command: Option<&str>) -> Result<Answer, Failure> {
         let folder =
-            self.destination.claim(self.problem.weights.iter().chain([&self.input.path]))?;
+            self.destination.claim(self.problem.weights.iter().chain(self.input.files()))?;
         let data = self.input.read_aloud(console)?;
         let method = self.options.method(self.model, &self.rank, &data)?;
         let (mut spec, weights) = self.problem.read(method, &self.input, &data)?;
@@ -53,9 +54,17 @@ impl Fit {
         let analysis = console.run(self.search.threads, |resources| {
             analyse_weighted(&data, weights.as_ref(), &spec, resources)
         })?;
-        if let Some(folder) = folder {
-            console.write_files(|| polyad::save(&analysis, folder))?;
+        let words = summary::describe(&analysis, data.array().missing_count());
+        if let Some(mut folder) = folder {
+            // Cells of weight 0, such as scatter, would swamp the plots of the residuals.
+            let mut seen = data.into_array();
+            weights.iter().try_for_each(|weights| seen.mask(weights))?;
+            let seen = Labelled::new(seen, analysis.model.axes.clone())?;
+            console.write_files(|| {
+                folder.add_report(&analysis, &seen, command)?;
+                polyad::save(&analysis, folder)
+            })?;
         }
-        Answer::new(summary::describe(&analysis, data.array().missing_count()), &analysis.report)
+        Answer::new(words, &analysis.report)
     }
 }

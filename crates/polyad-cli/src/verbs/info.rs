@@ -28,8 +28,8 @@ impl Info {
             |pick: fn(f64, f64) -> f64| array.values().iter().copied().fold(f64::NAN, pick);
         let (least, greatest) = (extreme(f64::min), extreme(f64::max));
 
-        let facts = fact_list(&[
-            ("read", dataset.description.clone()),
+        let mut facts = vec![
+            ("read", printable(&dataset.description)),
             ("shape", Shape::from(array.shape()).to_string()),
             ("missing", format!("{missing} of {cells} cells ({missing_percent:.2} %)")),
             (
@@ -40,7 +40,12 @@ impl Info {
                     "none".to_owned()
                 },
             ),
-        ]);
+        ];
+        facts.extend(
+            (dataset.variables.len() > 1)
+                .then(|| ("file holds", printable(&dataset.variables.join(", ")))),
+        );
+        let facts = fact_list(&facts);
         let modes =
             Mode::all(axes.len()).zip(axes).zip(array.shape()).map(|((mode, axis), &levels)| {
                 let name = printable(axis.name.as_deref().unwrap_or_default());
@@ -49,6 +54,7 @@ impl Info {
         let words = format!("{facts}\n\n{}", table(["mode", "levels", "labels"], modes));
         let facts = json!({
             "read": dataset.description,
+            "variables": dataset.variables,
             "shape": array.shape(),
             "missing": missing,
             "missing_percent": missing_percent,

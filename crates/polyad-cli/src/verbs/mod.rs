@@ -11,8 +11,8 @@ pub(crate) mod simulate;
 
 use std::path::Path;
 
-use polyad::array::{Axis, MatRef, Shape};
-use polyad::{Array, ArrayView, Mode};
+use polyad::ArrayView;
+use polyad::array::{Axis, Shape};
 use serde::Serialize;
 use serde_json::json;
 
@@ -31,10 +31,6 @@ impl Answer {
             .map_err(|error| Failure::Failed(error.to_string()))?;
         Ok(Self { words, json })
     }
-}
-
-fn matrix_as_array(matrix: MatRef<'_, f64>) -> Result<Array, Failure> {
-    Ok(Array::fold(matrix, Mode::A, &[matrix.nrows(), matrix.ncols()])?)
 }
 
 fn write_array(

@@ -8,7 +8,7 @@ use polyad::theory::{self, Format, Sampling, TheoryError};
 use serde::Serialize;
 use serde_json::json;
 
-use super::{Answer, matrix_as_array};
+use super::Answer;
 use crate::Console;
 use crate::failure::Failure;
 use crate::input::{Destination, Input};
@@ -70,12 +70,12 @@ impl SamplingOptions {
 
 /// Find the rank of a three-way array, or the typical ranks of a format
 #[derive(Args)]
-#[command(after_help = EXAMPLES, mut_arg("path", |arg| arg.required(false).required_unless_present("format").conflicts_with_all(["symmetric", "distribution", "draws"])))]
+#[command(after_help = EXAMPLES, mut_arg("paths", |arg| arg.required(false).required_unless_present("format").conflicts_with_all(["symmetric", "distribution", "draws"])))]
 pub(crate) struct Rank {
     #[command(flatten)]
     input: Option<Input>,
     /// Examine random arrays of this size instead
-    #[arg(long, value_name = "I,J,K", value_parser = format, conflicts_with_all = ["path", "out"])]
+    #[arg(long, value_name = "I,J,K", value_parser = format, conflicts_with_all = ["paths", "out"])]
     format: Option<[usize; 3]>,
     #[command(flatten)]
     destination: Destination,
@@ -106,7 +106,7 @@ fn certainty(certainty: Certainty) -> &'static str {
 impl Rank {
     pub(crate) fn run(self, console: &Console) -> Result<Answer, Failure> {
         let Some(input) = &self.input else { return self.run_on_format(console) };
-        let folder = self.destination.claim([&input.path])?;
+        let folder = self.destination.claim(input.files())?;
         let array = input.read_aloud(console)?.into_array();
         let search = RankSearch {
             decompose: folder.is_some(),
@@ -124,7 +124,7 @@ impl Rank {
         if let Some(mut folder) = folder {
             if let Some(model) = &found.decomposition {
                 let named = |mode: polyad::Mode| {
-                    Ok((mode.to_string(), matrix_as_array(model.factor(mode))?))
+                    Ok((mode.to_string(), polyad::Array::from_matrix(model.factor(mode))?))
                 };
                 folder.add_arrays(
                     "decomposition.npz",

@@ -7,8 +7,8 @@ use polyad::theory::simplicity::{Goal, Simple, Simplify as Settings, Target, rea
 use polyad::{Array, Folder, Mode};
 use serde::Serialize;
 
+use super::Answer;
 use super::rank::SamplingOptions;
-use super::{Answer, matrix_as_array};
 use crate::Console;
 use crate::failure::Failure;
 use crate::input::{Destination, Input};
@@ -42,7 +42,7 @@ enum Method {
 
 /// Transform an array, or the core of a stored Tucker model, to a form with many zeros
 #[derive(Args)]
-#[command(after_help = EXAMPLES, mut_arg("path", |arg| arg.help("An array, a matrix of loadings, or a folder with a Tucker or PCA model")))]
+#[command(after_help = EXAMPLES, mut_arg("paths", |arg| arg.help("An array, a matrix of loadings, or a folder with a Tucker or PCA model")))]
 pub(crate) struct Simplify {
     #[command(flatten)]
     input: Input,
@@ -108,9 +108,9 @@ impl Simplify {
         if self.tautology {
             return self.judge_pattern(console);
         }
-        let stored = stored_model(&self.input.path);
+        let stored = self.input.paths.first().and_then(|path| stored_model(path));
         let mut folder =
-            self.destination.claim(self.pattern.iter().chain([&self.input.path]).chain(&stored))?;
+            self.destination.claim(self.pattern.iter().chain(self.input.files()).chain(&stored))?;
         let (simple, notes) = if let Some(path) = stored {
             let model = polyad::load(&path)?;
             let settings = self.settings(&model.parameters.rotatable_shape())?;
@@ -182,7 +182,7 @@ fn save(mut folder: Folder, summary: &Summary<'_>) -> Result<(), Failure> {
     for (mode, by) in &summary.simple.transformations {
         arrays.push((
             NAMES.get(mode.index()).map_or(format!("mode_{mode}"), ToString::to_string),
-            matrix_as_array(by.as_ref())?,
+            Array::from_matrix(by.as_ref())?,
         ));
     }
     folder.add_arrays("simple.npz", &arrays)?;

@@ -1,11 +1,12 @@
 //! Long tables: a row per cell, with a column per mode and one of values.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
 use polyad_array::{Array, Axis, Labelled, Mode, Order, Shape};
 
 use super::levels::{Labels, Levels};
-use super::number::{DecimalMark, Values};
+use super::number::{DecimalMark, Values, label_of};
 use super::sheet::Sheet;
 use super::write::unguard;
 use crate::{Dataset, Problem, ReadOptions};
@@ -16,9 +17,41 @@ const SPARSEST: f64 = 1e-3;
 const ADVICE: &str = "A long table has a row per cell, a column per mode and a column of values; \
                       name them with the `columns` and `value` options, or set `matrix` for a plain matrix";
 
-pub(crate) fn read_long(text: &str, options: &ReadOptions) -> Result<Dataset, Problem> {
+pub(super) fn read_long(text: &str, options: &ReadOptions) -> Result<Dataset, Problem> {
     let sheet = Sheet::find(text, options.separator)?;
-    let (mut columns, value_column) = choose_columns(&sheet, options)?;
+    let (columns, value_column) = choose_columns(&sheet, options)?;
+    gather(&sheet, columns, value_column..value_column + 1, options)
+}
+
+/// Returns whether a column is headed `value`, which marks a long table whatever else is wrong with it.
+pub(super) fn names_its_values(text: &str, options: &ReadOptions) -> bool {
+    Sheet::find(text, options.separator).is_ok_and(|sheet| {
+        sheet.header.iter().flatten().any(|name| name.eq_ignore_ascii_case("value"))
+    })
+}
+
+/// Reads slices that are stacked under two or more columns of labels. The other columns are the levels of a last mode.
+pub(super) fn read_wide(text: &str, options: &ReadOptions) -> Result<Dataset, Problem> {
+    const MOST_LABELS: usize = 4;
+    let sheet = Sheet::find(text, options.separator)?;
+    let Range { start, end } = sheet.columns;
+    let splits = (start + 2..end.saturating_sub(1).min(start + MOST_LABELS + 1))
+        .filter(|_| sheet.header.is_some() && !names_its_values(text, options));
+    let mut tables = splits
+        .filter_map(|split| gather(&sheet, (start..split).collect(), split..end, options).ok());
+    let is_full = |found: &Dataset| {
+        found.data.axes().len() > 2
+            && 2 * found.data.array().missing_count() < found.data.array().values().len()
+    };
+    tables.find(is_full).ok_or_else(|| Problem::Content(ADVICE.to_owned()))
+}
+
+fn gather(
+    sheet: &Sheet<'_>,
+    mut columns: Vec<usize>,
+    value_columns: Range<usize>,
+    options: &ReadOptions,
+) -> Result<Dataset, Problem> {
     let mut labels: Vec<_> = columns.iter().map(|_| Labels::default()).collect();
     let mut values = Values::new(options.decimal);
     sheet.for_each_row(|row| {
@@ -28,18 +61,19 @@ pub(crate) fn read_long(text: &str, options: &ReadOptions) -> Result<Dataset, Pr
                 label => labels.push(label),
             }
         }
-        let pushed = values.push(row.field(value_column));
-        pushed.map_err(|why| {
-            format!(
-                "in {}, taken for the values (the `value` option names another), {why}",
-                sheet.mention(value_column)
-            )
+        value_columns.clone().try_for_each(|column| {
+            values.push(row.field(column)).map_err(|why| {
+                format!(
+                    "in {}, taken for the values (the `value` option names another), {why}",
+                    sheet.mention(column)
+                )
+            })
         })
     })?;
     let (values, mark) = values.finish(sheet.separator).map_err(Problem::Content)?;
 
     let inferred = options.columns.is_empty();
-    if inferred && columns.len() > 1 && numbers_rows(&sheet, columns[0], &labels[0]) {
+    if inferred && columns.len() > 1 && numbers_rows(sheet, columns[0], &labels[0]) {
         columns.remove(0);
         labels.remove(0);
     }
@@ -58,15 +92,15 @@ pub(crate) fn read_long(text: &str, options: &ReadOptions) -> Result<Dataset, Pr
     };
     let mut levels = levels_with(true);
     if inferred {
-        require_crossed(&sheet, &columns, &levels, values.len())?;
+        require_crossed(sheet, &columns, &levels, values.len() / value_columns.len())?;
     }
     // Spellings that look alike are one level, unless the table uses them side by side throughout.
-    let array = place(&sheet, &levels, &values).or_else(|clash| {
+    let array = place(sheet, &levels, &values, value_columns.len()).or_else(|clash| {
         levels = levels_with(false);
         if levels.iter().any(Levels::has_stray) {
             Err(clash)
         } else {
-            place(&sheet, &levels, &values)
+            place(sheet, &levels, &values, value_columns.len())
         }
     })?;
 
@@ -74,14 +108,23 @@ pub(crate) fn read_long(text: &str, options: &ReadOptions) -> Result<Dataset, Pr
         name: sheet.name(column).map(|name| unguard(name).to_owned()),
         labels: Some(levels.labels),
     };
-    let axes = columns.iter().zip(levels).map(axis).collect();
+    let mut axes: Vec<_> = columns.iter().zip(levels).map(axis).collect();
     let comma = if mark == DecimalMark::Comma { ", decimal comma" } else { "" };
-    let description = format!(
+    let mut description = format!(
         "long table {}{comma}, values in {}",
         sheet.describe(),
-        sheet.mention(value_column)
+        sheet.mention(value_columns.start)
     );
-    Ok(Dataset { data: Labelled::new(array, axes)?, description })
+    if value_columns.len() > 1 {
+        description = format!(
+            "{description} and the {} after it, which are the last mode",
+            value_columns.len() - 1
+        );
+        let names = value_columns
+            .map(|column| label_of(sheet.name(column).unwrap_or_default(), label_mark));
+        axes.push(Axis { name: None, labels: Some(names.collect()) });
+    }
+    Ok(Dataset::new(Labelled::new(array, axes)?, description))
 }
 
 /// Returns the columns of the modes, and that of the values.
@@ -164,8 +207,17 @@ fn require_crossed(
     }
 }
 
-fn place(sheet: &Sheet<'_>, levels: &[Levels<'_>], values: &[f64]) -> Result<Array, Problem> {
-    let shape: Vec<_> = levels.iter().map(|levels| levels.labels.len()).collect();
+fn place(
+    sheet: &Sheet<'_>,
+    levels: &[Levels<'_>],
+    values: &[f64],
+    width: usize,
+) -> Result<Array, Problem> {
+    let shape: Vec<_> = levels
+        .iter()
+        .map(|levels| levels.labels.len())
+        .chain((width > 1).then_some(width))
+        .collect();
     let cells: f64 = shape.iter().map(|&levels| levels as f64).product();
     if cells > 1e6 && (values.len() as f64) < SPARSEST * cells {
         let (rows, shape) = (values.len(), Shape(shape));
@@ -179,8 +231,8 @@ fn place(sheet: &Sheet<'_>, levels: &[Levels<'_>], values: &[f64]) -> Result<Arr
     let mut array = Array::zeros(&shape, Order::C)?;
     let cells = array.values_mut();
     cells.fill(f64::NAN);
-    let mut taken = vec![false; cells.len()];
-    for (row, &value) in values.iter().enumerate() {
+    let mut taken = vec![false; cells.len() / width];
+    for (row, own) in values.chunks_exact(width).enumerate() {
         let offset = offset_of(row);
         if std::mem::replace(&mut taken[offset], true) {
             let first = sheet
@@ -190,7 +242,7 @@ fn place(sheet: &Sheet<'_>, levels: &[Levels<'_>], values: &[f64]) -> Result<Arr
             let message = format!("the cell {cell:?} already has a value, on line {first}");
             return Err(Problem::Line { line: sheet.line_of_row(row)?, message });
         }
-        cells[offset] = value;
+        cells[offset * width..][..width].copy_from_slice(own);
     }
     Ok(array)
 }

@@ -1,37 +1,56 @@
 //! Delimited text, as people and their programs save it.
 
+mod grid;
 mod levels;
 mod long;
-mod matrix;
 mod number;
 mod sheet;
 mod write;
 
-use std::fs::File;
-use std::io::{BufReader, Read};
+use std::borrow::Cow;
 
 use chardetng::{EncodingDetector, Iso2022JpDetection, Utf8Detection};
 
-pub(crate) use self::long::read_long;
-pub(crate) use self::matrix::read_matrix;
+use self::grid::Body;
 pub use self::number::DecimalMark;
 pub(crate) use self::write::{write_long, write_table};
-use crate::Problem;
+use crate::{Dataset, Problem, ReadOptions};
 
-/// The largest text file that is read: 4 GiB, or some 150 million rows.
-pub const MAX_TEXT_BYTES: u64 = 1 << 32;
-
-pub(crate) fn decode(reader: BufReader<File>) -> Result<String, Problem> {
-    let mut bytes = Vec::new();
-    let stated = reader.get_ref().metadata()?.len();
-    if stated > MAX_TEXT_BYTES
-        || reader.take(MAX_TEXT_BYTES + 1).read_to_end(&mut bytes)? as u64 > MAX_TEXT_BYTES
-    {
-        return Err(Problem::Content(
-            "text files are read up to 4 GiB; save the array as .npy".to_owned(),
-        ));
-    }
+pub(crate) fn decode(bytes: &[u8]) -> Cow<'_, str> {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
-    detector.feed(&bytes, true);
-    Ok(detector.guess(None, Utf8Detection::Allow).decode(&bytes).0.into_owned())
+    detector.feed(bytes, true);
+    detector.guess(None, Utf8Detection::Allow).decode(bytes).0
+}
+
+pub(crate) fn is_number(field: &str) -> bool {
+    number::parse_loosely(field).is_some()
+}
+
+fn no_table() -> Problem {
+    Problem::Content("no table of numbers was found in this file".to_owned())
+}
+
+/// A lone number among words is no array.
+pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Dataset, Problem> {
+    Some(read_layout(text, options)?)
+        .filter(|found| options.matrix || found.data.array().values().len() > 1)
+        .ok_or_else(no_table)
+}
+
+/// An axis of numbers along the top makes a grid. Any other table is long if it can be, and else a grid, unless its
+/// first columns look like the modes of a faulty long table.
+fn read_layout(text: &str, options: &ReadOptions) -> Result<Dataset, Problem> {
+    let as_grid = || grid::read(&Body::find(text, options.separator, false)?, options);
+    if options.names_columns() && !options.matrix {
+        return long::read_long(text, options);
+    }
+    let sample = Body::find(text, options.separator, true).ok();
+    if options.matrix || options.slices.is_some() || sample.as_ref().is_some_and(Body::is_evident) {
+        return as_grid();
+    }
+    long::read_long(text, options).or_else(|problem| {
+        let wide = !long::names_its_values(text, options)
+            && sample.is_some_and(|sample| sample.lacks_modes());
+        long::read_wide(text, options).or_else(|_| if wide { as_grid() } else { Err(problem) })
+    })
 }

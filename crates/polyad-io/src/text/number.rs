@@ -64,6 +64,18 @@ pub(super) fn parse_loosely(field: &str) -> Option<f64> {
         .or_else(|| parse_with(field, DecimalMark::Point))
 }
 
+/// Returns a label with any number in it spelled as Rust and Python spell it.
+pub(super) fn label_of(field: &str, mark: DecimalMark) -> String {
+    let number = field.parse().ok().filter(|_| field.contains(['.', 'e', 'E'])).or_else(|| {
+        parse_with(field, mark)
+            .or_else(|| parse_loosely(field))
+            .filter(|_| field.parse::<f64>().is_err())
+    });
+    number
+        .filter(|number: &f64| number.is_finite())
+        .map_or_else(|| super::write::unguard(field).to_owned(), |number| number.to_string())
+}
+
 /// Reads the values of one file and learns its decimal mark on the way. A value such as `1,234` has two
 /// readings, and waits until the file has shown which is meant.
 pub(super) struct Values {

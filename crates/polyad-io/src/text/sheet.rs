@@ -12,7 +12,7 @@ const SEPARATORS: [(u8, &str); 5] =
     [(b'\t', "tabs"), (b';', "semicolons"), (b'|', "bars"), (b',', "commas"), (b' ', "spaces")];
 
 /// How many rows decide the layout.
-const SAMPLE_ROWS: usize = 400;
+pub(super) const SAMPLE_ROWS: usize = 400;
 
 /// A row that is not blank.
 #[derive(Clone, Default)]
@@ -20,35 +20,42 @@ pub(super) struct Row {
     record: StringRecord,
     /// Where in the text it starts.
     pub(super) offset: usize,
+    /// Whether a blank row comes before it.
+    pub(super) after_blank: bool,
 }
 
 impl Row {
+    pub(super) fn len(&self) -> usize {
+        self.record.len()
+    }
+
     pub(super) fn field(&self, column: usize) -> &str {
         self.record.get(column).unwrap_or_default().trim()
     }
 
-    fn fields(&self) -> impl Iterator<Item = &str> {
+    pub(super) fn fields(&self) -> impl Iterator<Item = &str> {
         self.record.iter().map(str::trim)
     }
 
     /// Returns the number of fields up to the last that is not empty.
-    fn reach(&self) -> usize {
+    pub(super) fn reach(&self) -> usize {
         (0..self.record.len())
             .rfind(|&column| !self.field(column).is_empty())
             .map_or(0, |last| last + 1)
     }
 
-    fn filled(&self) -> usize {
+    pub(super) fn filled(&self) -> usize {
         self.fields().filter(|field| !field.is_empty()).count()
     }
 
-    fn numbers(&self) -> usize {
+    pub(super) fn numbers(&self) -> usize {
         self.fields().filter_map(parse_loosely).count()
     }
 }
 
 /// The rows of a text, one at a time in one buffer.
-struct Rows<'a> {
+pub(super) struct Rows<'a> {
+    text: &'a [u8],
     reader: csv::Reader<&'a [u8]>,
     start: usize,
     spaced: bool,
@@ -56,11 +63,17 @@ struct Rows<'a> {
 }
 
 impl<'a> Rows<'a> {
-    fn new(text: &'a str, start: usize, separator: u8) -> Self {
+    pub(super) fn new(text: &'a str, start: usize, separator: u8) -> Self {
         let mut builder = ReaderBuilder::new();
         builder.delimiter(separator).has_headers(false).flexible(true);
         let reader = builder.from_reader(&text.as_bytes()[start..]);
-        Self { reader, start, spaced: separator == b' ', row: Row::default() }
+        Self {
+            text: text.as_bytes(),
+            reader,
+            start,
+            spaced: separator == b' ',
+            row: Row::default(),
+        }
     }
 
     fn advance(&mut self) -> Result<Option<&Row>, Problem> {
@@ -79,13 +92,41 @@ impl<'a> Rows<'a> {
         }
     }
 
-    fn sample(mut self) -> Result<Vec<Row>, Problem> {
-        let mut rows = Vec::new();
-        while let Some(row) = self.advance()?.filter(|_| rows.len() < SAMPLE_ROWS) {
-            rows.push(row.clone());
+    /// Returns the first rows, each with whether a blank one comes before it.
+    pub(super) fn take(mut self, count: usize) -> Result<Vec<Row>, Problem> {
+        let (mut rows, text) = (Vec::new(), self.text);
+        let mut expected = self.start;
+        while rows.len() < count
+            && let Some(row) = self.advance()?
+        {
+            // The reader passes over empty lines, and leaves the end of a CRLF for the next row.
+            let ends =
+                text[row.offset..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
+            let carried = usize::from(
+                text[..row.offset].ends_with(b"\r") && text[row.offset..].starts_with(b"\n"),
+            );
+            rows.push(Row { after_blank: row.offset > expected || ends > carried, ..row.clone() });
+            expected = self.start + self.reader.position().byte() as usize;
         }
         Ok(rows)
     }
+}
+
+pub(super) fn candidates(given: Option<u8>) -> Vec<u8> {
+    given.map_or(SEPARATORS.map(|(byte, _)| byte).to_vec(), |given| vec![given])
+}
+
+pub(super) fn name_of_separator(separator: u8) -> String {
+    let known = SEPARATORS.iter().find(|(byte, _)| *byte == separator);
+    known.map_or(format!("{:?}", char::from(separator)), |(_, name)| (*name).to_owned())
+}
+
+/// Returns the line of the row that starts at `offset`.
+pub(super) fn line_at(text: &str, offset: usize) -> usize {
+    let bytes = text.as_bytes();
+    let blank = bytes[offset..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
+    let count = |end: u8| bytes[..offset + blank].iter().filter(|&&byte| byte == end).count();
+    1 + count(b'\n').max(count(b'\r'))
 }
 
 /// A rectangle of fields within a text.
@@ -103,11 +144,9 @@ pub(super) struct Sheet<'a> {
 
 impl<'a> Sheet<'a> {
     pub(super) fn find(text: &'a str, separator: Option<u8>) -> Result<Self, Problem> {
-        let candidates =
-            separator.map_or(SEPARATORS.map(|(byte, _)| byte).to_vec(), |given| vec![given]);
         let mut best = (Evenness::default(), 0, Vec::new());
-        for separator in candidates {
-            let rows = Rows::new(text, 0, separator).sample()?;
+        for separator in candidates(separator) {
+            let rows = Rows::new(text, 0, separator).take(SAMPLE_ROWS)?;
             let evenness = Evenness::of(&rows);
             if evenness > best.0 {
                 best = (evenness, separator, rows);
@@ -118,9 +157,8 @@ impl<'a> Sheet<'a> {
         let first =
             regular().map(|row| row.fields().take_while(|field| field.is_empty()).count()).min();
         let columns = first.unwrap_or(0)..regular().map(Row::reach).max().unwrap_or(0);
-        let no_table = || Problem::Content("no table of numbers was found in this file".to_owned());
 
-        let (header, first_data) = locate(&rows, &columns, length).ok_or_else(no_table)?;
+        let (header, first_data) = locate(&rows, &columns, length).ok_or_else(super::no_table)?;
         let names = |row: &Row| {
             let unnamed = std::iter::repeat_n("", columns.end - row.reach());
             let names = unnamed.chain(row.fields()).take(columns.end);
@@ -149,9 +187,7 @@ impl<'a> Sheet<'a> {
 
     /// Says how the text was divided.
     pub(super) fn describe(&self) -> String {
-        let known = SEPARATORS.iter().find(|(byte, _)| *byte == self.separator);
-        let separator = known
-            .map_or(format!("{:?}", char::from(self.separator)), |(_, name)| (*name).to_owned());
+        let separator = name_of_separator(self.separator);
         let header = if self.header.is_some() { "" } else { ", no header" };
         let skipped = match self.skipped {
             0 => String::new(),
@@ -179,7 +215,10 @@ impl<'a> Sheet<'a> {
             } else {
                 visit(row)
             };
-            checked.map_err(|message| Problem::Line { line: self.line_at(row.offset), message })?;
+            checked.map_err(|message| Problem::Line {
+                line: line_at(self.text, row.offset),
+                message,
+            })?;
         }
         Ok(())
     }
@@ -190,14 +229,7 @@ impl<'a> Sheet<'a> {
         for _ in 0..=index {
             rows.advance()?;
         }
-        Ok(self.line_at(rows.row.offset))
-    }
-
-    fn line_at(&self, offset: usize) -> usize {
-        let bytes = self.text.as_bytes();
-        let blank = bytes[offset..].iter().take_while(|byte| matches!(byte, b'\r' | b'\n')).count();
-        let count = |end: u8| bytes[..offset + blank].iter().filter(|&&byte| byte == end).count();
-        1 + count(b'\n').max(count(b'\r'))
+        Ok(line_at(self.text, rows.row.offset))
     }
 }
 
