@@ -1,5 +1,6 @@
 """Other programs open what `export` writes, and polyad opens what they write."""
 
+from datetime import date
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +52,19 @@ def test_files_of_scipy_and_numpy(read, compressed, kind):
     for found in (read("x.mat"), read("x.npz")):
         assert_array_equal(found["X"], cells)
         assert_array_equal(found["B_labels"], axis)
+
+
+def test_merged_labels_and_dates(read):
+    book = openpyxl.Workbook()
+    rows = [[date(2020, 1, day), nm, day + nm / 8] for day in (1, 2) for nm in (250, 260)]
+    for row in [["day", "nm", "value"], *rows]:
+        book.active.append(row)
+    for area in ("A2:A3", "A4:A5"):
+        book.active.merge_cells(area)
+    book.save("x.xlsx")
+    found = read("x.xlsx")
+    assert list(found["A_labels"]) == ["2020-01-01", "2020-01-02"]
+    assert list(found["X"].ravel()) == [row[2] for row in rows]
 
 
 def test_a_sheet_per_slice(read):

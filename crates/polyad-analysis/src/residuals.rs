@@ -66,7 +66,9 @@ impl Model {
         let prepared = self.prepared(data)?;
         let (shape, count, unit) =
             (prepared.shape(), prepared.modes(), prepared.magnitude()?.max(f64::MIN_POSITIVE));
-        let kept = (0..count).map(|mode| mode..mode + 1).chain([count.saturating_sub(2)..count]);
+        let kept = (0..count)
+            .map(|mode| mode..mode + 1)
+            .chain(std::iter::once(count.saturating_sub(2)..count));
         let mut tallies: Vec<_> = kept.map(|modes| Tally::new(shape, modes, unit)).collect();
         let mut add = |block: &Array, corner: &[usize]| {
             tallies.iter_mut().for_each(|tally| tally.add(block, corner))

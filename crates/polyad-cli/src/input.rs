@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use polyad::io::{Dataset, DecimalMark, Labels, ReadOptions, Slices};
+use polyad::io::{Dataset, DecimalMark, Labels, Margins, ReadOptions, Slices};
 use polyad::{Folder, Labelled, Mode};
 
 use crate::Console;
@@ -27,6 +27,9 @@ pub(crate) struct Input {
     /// The table holds N slices without labels, from top to bottom
     #[arg(long, value_name = "N", conflicts_with_all = ["matrix", "columns", "value"], help_heading = "Reading")]
     stacked: Option<usize>,
+    /// The table is a grid with labels for its `rows`, `columns`, `both` or `none` [default: inferred]
+    #[arg(long, value_name = "SIDES", conflicts_with_all = ["columns", "value"], help_heading = "Reading")]
+    labelled: Option<Margins>,
     /// Swap the last two modes
     #[arg(long, help_heading = "Reading")]
     transpose: bool,
@@ -65,6 +68,7 @@ impl Input {
         (options.variable, options.include_all) = (self.variable.clone(), self.include_all);
         options.slices =
             self.side_by_side.map(Slices::SideBySide).or(self.stacked.map(Slices::Stacked));
+        options.labelled = self.labelled;
         (options.transpose, options.axes) = (self.transpose, self.axis.clone());
         (options.names, options.mask) = (self.names.clone(), self.mask.clone());
         Ok(polyad::io::read_all(&self.paths, &options)?)

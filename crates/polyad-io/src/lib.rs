@@ -38,7 +38,7 @@ mod write;
 
 pub use error::{IoError, Problem};
 pub use limits::{MAX_DEPTH, MAX_FILE_BYTES, MAX_FILES};
-pub use options::{Labels, ReadOptions, Slices};
+pub use options::{Labels, Margins, ReadOptions, Slices};
 pub use read::{Dataset, read, read_all, read_bytes, read_table};
 pub use staged::Staged;
 pub use text::DecimalMark;

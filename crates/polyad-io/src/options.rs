@@ -16,6 +16,29 @@ pub enum Slices {
     Stacked(usize),
 }
 
+/// Which sides of a grid carry labels. It parses from `none`, `rows`, `columns` or `both`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Margins {
+    /// Whether the first column labels the rows.
+    pub rows: bool,
+    /// Whether a header labels the columns.
+    pub columns: bool,
+}
+
+impl FromStr for Margins {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        match text.to_lowercase().as_str() {
+            side @ ("none" | "rows" | "columns" | "both") => Ok(Self {
+                rows: matches!(side, "rows" | "both"),
+                columns: matches!(side, "columns" | "both"),
+            }),
+            _ => Err("write `none`, `rows`, `columns` or `both`".to_owned()),
+        }
+    }
+}
+
 /// The labels of a mode.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Labels {
@@ -55,6 +78,8 @@ pub struct ReadOptions {
     pub include_all: bool,
     /// Whether a table is one matrix, whatever else it looks like.
     pub matrix: bool,
+    /// Which sides of a grid carry labels.
+    pub labelled: Option<Margins>,
     /// How a table divides into slices.
     pub slices: Option<Slices>,
     /// The columns of a long table that are the modes, in order: names, or numbers from 1.
@@ -94,6 +119,7 @@ impl ReadOptions {
         !self.lenient
             && (self.names_columns()
                 || self.slices.is_some()
+                || self.labelled.is_some()
                 || self.separator.is_some()
                 || self.decimal.is_some())
     }

@@ -1,5 +1,6 @@
 //! Choosing the reader for a file, and applying what the options add to it.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -201,12 +202,24 @@ fn read_samples(
     place: &Path,
     options: &ReadOptions,
 ) -> Result<Dataset, IoError> {
-    let one = |path: &PathBuf| {
-        Ok(Sample {
-            name: path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
-            found: read_file(path, options)?,
-        })
+    // Where files of several folders share a name, the folder tells the samples apart.
+    let stems: HashSet<_> = files.iter().map(|path| path.file_stem()).collect();
+    let name = |path: &Path| {
+        let folder = path
+            .parent()
+            .filter(|parent| {
+                stems.len() < files.len()
+                    && files.iter().any(|other| other.parent() != Some(parent))
+            })
+            .and_then(Path::file_name);
+        folder
+            .into_iter()
+            .chain(path.file_stem())
+            .map(|part| part.to_string_lossy())
+            .collect::<Vec<_>>()
+            .join("/")
     };
+    let one = |path: &PathBuf| Ok(Sample { name: name(path), found: read_file(path, options)? });
     // Collected in order, so that the error is that of the first bad file.
     let samples = files
         .par_iter()

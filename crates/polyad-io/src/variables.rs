@@ -284,7 +284,7 @@ impl Variables {
 
 /// Spells out the customary names of fluorescence axes.
 fn axis_name(variable: &str) -> String {
-    match variable.to_lowercase().as_str() {
+    match variable.rsplit('.').next().unwrap_or_default().to_lowercase().as_str() {
         "em" | "emax" | "emaxis" => crate::EMISSION.to_owned(),
         "ex" | "exax" | "exaxis" => crate::EXCITATION.to_owned(),
         _ => variable.to_owned(),

@@ -1,8 +1,9 @@
 //! Excel workbooks. A sheet is turned into delimited text, so that one set of rules finds every table.
 
+use std::collections::HashMap;
 use std::io::{Cursor, Write};
 
-use calamine::{DataRef, Reader, Xlsx};
+use calamine::{DataRef, Dimensions, Reader, Xlsx};
 use polyad_array::Table;
 use rust_xlsxwriter::{Workbook, XlsxError};
 
@@ -63,6 +64,7 @@ fn sheet_as_text(
     name: &str,
     budget: &mut Budget,
 ) -> Result<Option<String>, Problem> {
+    let merged = workbook.merge_cells_by_sheet_name(name).map_err(damaged)?;
     let (mut reader, mut cells, mut has_numbers) =
         (workbook.worksheet_cells_reader(name).map_err(damaged)?, Vec::new(), false);
     while let Some(cell) = reader.next_cell().map_err(damaged)? {
@@ -79,6 +81,11 @@ fn sheet_as_text(
             {
                 format!("{number}0")
             }
+            DataRef::DateTime(moment) if moment.is_datetime() => {
+                let (year, month, day, hour, minute, second, _) = moment.to_ymd_hms_milli();
+                format!("{year}-{month:02}-{day:02} {hour:02}:{minute:02}:{second:02}")
+                    .replace(" 00:00:00", "")
+            }
             DataRef::SharedString(text) => (*text).to_owned(),
             other => calamine::Data::from(other.clone()).to_string(),
         };
@@ -87,6 +94,7 @@ fn sheet_as_text(
         cells.push((cell.get_position(), field.replace(['\n', '\r'], " ")));
     }
     cells.sort_by_key(|(position, _)| *position);
+    fill_merged(&mut cells, &merged, budget)?;
     let width = cells.iter().map(|((_, column), _)| *column as usize + 1).max().unwrap_or(0);
     let (mut contents, mut next_row) = (Vec::new(), 0);
     for row in cells.chunk_by(|a, b| a.0.0 == b.0.0) {
@@ -102,6 +110,36 @@ fn sheet_as_text(
         next_row = row[0].0.0.saturating_add(1);
     }
     Ok(has_numbers.then(|| String::from_utf8_lossy(&contents).into_owned()))
+}
+
+/// Repeats a merged label in each of its cells. One that is alone in spanning columns is a title, and stays single.
+fn fill_merged(
+    cells: &mut Vec<((u32, u32), String)>,
+    merged: &[Dimensions],
+    budget: &mut Budget,
+) -> Result<(), Problem> {
+    let (given, mut spans) = (cells.len(), HashMap::<u32, usize>::new());
+    merged
+        .iter()
+        .filter(|area| area.end.1 > area.start.1)
+        .for_each(|area| *spans.entry(area.start.0).or_default() += 1);
+    for &Dimensions { start, end } in merged
+        .iter()
+        .filter(|area| area.end.1 == area.start.1 || spans.get(&area.start.0) > Some(&1))
+    {
+        let Ok(own) = cells[..given].binary_search_by_key(&start, |(position, _)| *position) else {
+            continue;
+        };
+        for position in (start.0..=end.0)
+            .flat_map(|row| (start.1..=end.1).map(move |column| (row, column)))
+            .skip(1)
+        {
+            budget.charge(64 + cells[own].1.len() as u64)?;
+            cells.push((position, cells[own].1.clone()));
+        }
+    }
+    cells.sort_by_key(|(position, _)| *position);
+    Ok(())
 }
 
 /// Writes a sheet per table. Labels are stored as text unless they are numbers, so none is run as a formula.

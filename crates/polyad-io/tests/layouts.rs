@@ -101,9 +101,63 @@ fn a_faulty_grid_is_refused_with_its_place() {
         (LANDSCAPE.replace("7.25", "OVER"), "line 3"),
         (LANDSCAPE.replace(",3,5\n", ""), "line 4"),
         (LANDSCAPE.replace("320", "310"), "line 4"),
+        (LANDSCAPE.replace("1.5,9", "OVER,OVER"), "line 2"),
+        (",x,y\np,#DIV/0!,#DIV/0!\nq,1,2\nr,4,3\n".to_owned(), "line 2"),
+        (LANDSCAPE.replace("250", ""), "column 2 has no label"),
+        (LANDSCAPE.replace("270", "Total"), "totals"),
+        (",1.2,3.1,0.4\n1.5,2.5,0.5,1\n3.5,0.1,2,1\n0.7,4,1,2\n".to_owned(), "header or data"),
+        (
+            "s,em,ex,I\na,300,250,1.5\na,300,260,2.5\na,310,250,3.5\nb,300,250,1.1\nb,3".to_owned(),
+            "line 6",
+        ),
     ] {
-        let message = parse(text).unwrap_err();
-        assert!(message.contains(place), "{message}");
+        let message = parse(&*text).expect_err(&text);
+        assert!(message.contains(place), "{text}{message}");
+    }
+}
+
+#[test]
+fn numbers_that_are_labels_are_told_from_data() {
+    let gap = f64::NAN;
+    let cases: [(&str, &[usize], &[f64]); 9] = [
+        ("nan 1.2 3.1\n1.5 2.5 0.5\n3.5 0.1 2\n0.7 4 1\n", &[4, 3], &[gap, 1.2]),
+        (
+            "nan nan nan\n1.5 2.5 0.5\n3.5 0.1 2\n0.7 4 1\nnan nan nan\n",
+            &[5, 3],
+            &[gap, gap, gap, 1.5],
+        ),
+        ("nan 250 260 270\n300 1.5 2.5 0.5\n310 3.5 0.1 2\n", &[2, 3], &[1.5]),
+        ("# 250,260,270\n4.6,1.2,3.3\n2.8,5.1,0.4\n4.9,2.2,7.5\n", &[3, 3], &[4.6]),
+        ("250,260,270\n0.11,5.2,2.1\n0.25,3.3,7.4\n0.47,4.1,1.2\n", &[3, 3], &[0.11]),
+        ("id,w,x\n17,1.5,2.5\n4,3.5,0.5\n23,2.5,1.5\n", &[3, 2], &[1.5]),
+        (
+            "em,300,300,310,310\nex,250,260,250,260\nsample,,,,\ns1,1.5,2.5,0.5,4.5\ns2,5.5,1.5,7.5,3.5\n",
+            &[2, 2, 2],
+            &[1.5, 2.5, 5.5],
+        ),
+        (
+            "day,a,a,b,b\nex,250,260,250,260\ns1,1.5,2.5,0.5,4.5\ns2,5.5,1.5,7.5,3.5\n",
+            &[2, 2, 2],
+            &[1.5, 2.5, 5.5],
+        ),
+        ("# s1\n1 5\n3 2\n\n# s2\n4 1\n2 6\n", &[2, 2, 2], &[1.0, 5.0]),
+    ];
+    for (text, shape, first) in cases {
+        let data = parse(text).unwrap_or_else(|message| panic!("{text}{message}"));
+        assert_eq!(data.array().shape(), shape, "{text}");
+        assert_eq!(format!("{:?}", &cells(&data)[..first.len()]), format!("{first:?}"), "{text}");
+    }
+}
+
+#[test]
+fn an_option_says_which_sides_have_labels() {
+    for (sides, shape) in
+        [("none", [3, 3]), ("rows", [3, 2]), ("columns", [2, 3]), ("both", [2, 2])]
+    {
+        let mut options = ReadOptions::default();
+        options.labelled = Some(sides.parse().unwrap());
+        let data = read_bytes("9,4,6\n1,8,2\n3,5,7\n".into(), &options).unwrap().data;
+        assert_eq!((data.array().shape(), cells(&data).pop()), (&shape[..], Some(7.0)), "{sides}");
     }
 }
 

@@ -37,10 +37,18 @@ pub(super) fn read_wide(text: &str, options: &ReadOptions) -> Result<Dataset, Pr
     let Range { start, end } = sheet.columns;
     let splits = (start + 2..end.saturating_sub(1).min(start + MOST_LABELS + 1))
         .filter(|_| sheet.header.is_some() && !names_its_values(text, options));
+    let are_named = |split: &usize| {
+        let mut seen = HashSet::new();
+        (*split..end).all(|column| sheet.name(column).is_some_and(|name| seen.insert(name)))
+    };
     let mut tables = splits
+        .filter(are_named)
         .filter_map(|split| gather(&sheet, (start..split).collect(), split..end, options).ok());
     let is_full = |found: &Dataset| {
+        // A first level without a value is a line of headings.
+        let first = found.data.array().slice(Mode::A, 0);
         found.data.axes().len() > 2
+            && first.is_ok_and(|first| first.missing_count() < first.values().len())
             && 2 * found.data.array().missing_count() < found.data.array().values().len()
     };
     tables.find(is_full).ok_or_else(|| Problem::Content(ADVICE.to_owned()))

@@ -30,27 +30,47 @@ fn no_table() -> Problem {
     Problem::Content("no table of numbers was found in this file".to_owned())
 }
 
-/// A lone number among words is no array.
+/// The labels that spreadsheets and pandas give to margins.
+const TOTALS: [&str; 4] = ["all", "grand total", "sum", "total"];
+
+/// A lone number among words is no array, and totals are no data.
 pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Dataset, Problem> {
-    Some(read_layout(text, options)?)
-        .filter(|found| options.matrix || found.data.array().values().len() > 1)
-        .ok_or_else(no_table)
+    let found = read_layout(text, options)?;
+    let mut last_labels = found.data.axes().iter().filter_map(|axis| axis.labels.as_ref()?.last());
+    match last_labels.find(|label| TOTALS.contains(&label.to_lowercase().as_str())) {
+        _ if options.verbatim || options.labelled.is_some() || options.names_columns() => Ok(found),
+        Some(label) => Err(Problem::Content(format!(
+            "the last row or column, {label:?}, looks like totals; remove it, or keep it with the `labelled` or `columns` option"
+        ))),
+        None if found.data.array().values().len() < 2 => Err(no_table()),
+        None => Ok(found),
+    }
 }
 
 /// An axis of numbers along the top makes a grid. Any other table is long if it can be, and else a grid, unless its
 /// first columns look like the modes of a faulty long table.
 fn read_layout(text: &str, options: &ReadOptions) -> Result<Dataset, Problem> {
-    let as_grid = || grid::read(&Body::find(text, options.separator, false)?, options);
+    let as_grid = || grid::read(&Body::find(text, options, false)?, options);
     if options.names_columns() && !options.matrix {
         return long::read_long(text, options);
     }
-    let sample = Body::find(text, options.separator, true).ok();
-    if options.matrix || options.slices.is_some() || sample.as_ref().is_some_and(Body::is_evident) {
+    let sample = Body::find(text, options, true).ok();
+    if options.matrix
+        || options.slices.is_some()
+        || options.labelled.is_some()
+        || sample.as_ref().is_some_and(Body::is_evident)
+    {
         return as_grid();
     }
-    long::read_long(text, options).or_else(|problem| {
-        let wide = !long::names_its_values(text, options)
-            && sample.is_some_and(|sample| sample.lacks_modes());
-        long::read_wide(text, options).or_else(|_| if wide { as_grid() } else { Err(problem) })
-    })
+    match long::read_long(text, options) {
+        Ok(found) if found.data.axes().len() > 1 || long::names_its_values(text, options) => {
+            Ok(found)
+        }
+        Ok(_) => as_grid(),
+        Err(problem) => {
+            let wide = !long::names_its_values(text, options)
+                && sample.is_some_and(|sample| sample.lacks_modes());
+            long::read_wide(text, options).or_else(|_| if wide { as_grid() } else { Err(problem) })
+        }
+    }
 }

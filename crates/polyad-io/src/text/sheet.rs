@@ -22,6 +22,8 @@ pub(super) struct Row {
     pub(super) offset: usize,
     /// Whether a blank row comes before it.
     pub(super) after_blank: bool,
+    /// Whether it began with `# `, as NumPy's headers do.
+    pub(super) marked: bool,
 }
 
 impl Row {
@@ -86,6 +88,13 @@ impl<'a> Rows<'a> {
                 self.row.record = self.row.fields().filter(|field| !field.is_empty()).collect();
             }
             let is_comment = self.row.field(0).starts_with('#') && self.row.filled() == 1;
+            self.row.marked = !is_comment
+                && (self.row.field(0).starts_with("# ")
+                    || (self.spaced && self.row.field(0) == "#"));
+            if self.row.marked {
+                let first = Some(self.row.field(0)[1..].trim()).filter(|first| !first.is_empty());
+                self.row.record = first.into_iter().chain(self.row.fields().skip(1)).collect();
+            }
             if self.row.reach() > 0 && !is_comment {
                 return Ok(Some(&self.row));
             }

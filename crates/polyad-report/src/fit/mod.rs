@@ -42,7 +42,7 @@ pub fn of_fit(
         (section("Shifts", "The data are drawn in their strongest channel, later slabs darker.", &shifts::plots(analysis, data, &tables)?))
         (section("Landscapes", "Each component over two modes, scaled to a peak of 1.", &loadings::landscapes(model, &tables)))
         (section("Core", "The weight of each combination of components.", &loadings::core(&tables)))
-        (section("Residuals", "Root mean squares over the observed cells, after preprocessing. A level that stands out is fitted badly; a pattern is structure that the model missed. Grey is missing.", &residuals(model, data)?))
+        (section("Residuals", "Root mean squares over the observed cells, after preprocessing. A level that stands out is fitted badly; a pattern is structure that the model missed. Any grey cell is missing.", &residuals(model, data)?))
         @if optima.len() > 1 {
             (section("Optima", "Where the starts ended. If few reached the best, more starts may find a better one.", &[table(&optima, 1)]))
             @if let Some(more) = more_optima { p { (more) } }

@@ -1,12 +1,13 @@
 //! Independent fits of one noise-free matrix, with and without its shifts.
 
 use anyhow::Result;
-use polyad::linalg::least_squares;
+use polyad::array::random::normal_matrix;
+use polyad::linalg::{least_squares, polar_factor};
 use polyad::search::Random;
 use polyad::{Mat, Mode, Shifted};
 
 use super::PERFECT;
-use super::sources::{Sources, agreement, draws};
+use super::sources::{Sources, agreement};
 use crate::study::{Case, Findings, Parameter, Parameters, Record, Study};
 
 /// Returns the least agreement between any two of some solutions, which is infinite if there are no two.
@@ -52,10 +53,10 @@ impl Study for Uniqueness {
                     .then(|| fit.model().profiles().unshifted()),
             );
             // From any weights, one round of alternating least squares fits a matrix of rank 3 perfectly.
+            // PCA then makes the profiles orthonormal.
+            let weights = normal_matrix(random, 75, 3);
             let profiles =
-                least_squares(draws(random, 75, 3, [0.0, 1.0]).as_ref(), plain.transpose())?
-                    .transpose()
-                    .to_owned();
+                polar_factor(least_squares(weights.as_ref(), plain.transpose())?.transpose())?;
             let residual = &plain - &profiles * least_squares(profiles.as_ref(), plain.as_ref())?;
             pca.extend(
                 (100.0 * (1.0 - residual.squared_norm_l2() / plain.squared_norm_l2()) > PERFECT)

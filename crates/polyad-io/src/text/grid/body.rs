@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::ops::Range;
 
+use super::header::header_rows;
 use super::{is_monotone, numbers_in, require_equal_parts};
 use crate::text::no_table;
 use crate::text::number::{is_missing, parse_loosely};
@@ -30,15 +31,16 @@ pub(super) struct Block<'r> {
 }
 
 /// Returns how many numbers a row has, if it has nothing else but gaps and labels that repeat its first.
-fn numbers_of(row: &Row) -> Option<usize> {
+pub(super) fn numbers_of(row: &Row) -> Option<usize> {
     let mut fields = row.fields().skip_while(|field| field.is_empty());
-    let label = fields.next()?;
+    let label = fields.next().filter(|_| !row.marked)?;
     let count = fields.try_fold(0, |count, field| {
         parse_loosely(field)
             .map(|_| count + 1)
             .or((is_missing(field) || field == label).then_some(count))
     })?;
-    Some(count + usize::from(parse_loosely(label).is_some())).filter(|&count| count > 0)
+    Some(count + usize::from(parse_loosely(label).is_some()))
+        .filter(|&count| count > 0 || (is_missing(label) && row.filled() > 1))
 }
 
 /// Returns the commonest number of fields among the rows of numbers, and how many numbers they have.
@@ -57,11 +59,11 @@ impl<'a> Body<'a> {
     /// rows only.
     pub(in crate::text) fn find(
         text: &'a str,
-        separator: Option<u8>,
+        options: &ReadOptions,
         sample: bool,
     ) -> Result<Self, Problem> {
         let mut best = ((false, 0), 0);
-        for separator in candidates(separator) {
+        for separator in candidates(options.separator) {
             let (length, numbers) =
                 commonest_length(&Rows::new(text, 0, separator).take(SAMPLE_ROWS)?);
             if (length > 1, numbers) > best.0 {
@@ -81,11 +83,17 @@ impl<'a> Body<'a> {
         let columns = start.ok_or_else(no_table)?
             ..regular.iter().map(|&at| rows[at].reach()).max().unwrap_or(0);
         // Settings above the table can look like rows of it, so the last rows decide.
-        let is_numbered = |at: &&usize| parse_loosely(rows[**at].field(columns.start)).is_some();
-        let numbered =
-            2 * regular.iter().rev().take(5).filter(is_numbered).count() > regular.len().min(5);
-        let own: Vec<_> =
-            regular.iter().filter(|at| !numbered || is_numbered(at)).copied().collect();
+        let is_numbered = |at: &&usize| {
+            let label = rows[**at].field(columns.start);
+            parse_loosely(label).is_some() || (is_missing(label) && !label.is_empty())
+        };
+        let numbered = options.labelled.is_some_and(|sides| !sides.rows)
+            || 2 * regular.iter().rev().take(5).filter(is_numbered).count() > regular.len().min(5);
+        let own: Vec<_> = regular
+            .iter()
+            .filter(|at| !numbered || is_numbered(at) || options.labelled.is_some())
+            .copied()
+            .collect();
         let mut body = Self {
             text,
             separator: best.1,
@@ -96,41 +104,8 @@ impl<'a> Body<'a> {
             length,
             numbered,
         };
-        body.first += usize::from(own.len() > 1 && body.starts_with_header());
+        body.first = own[header_rows(&body, &own, options).min(own.len() - 1)];
         Ok(body)
-    }
-
-    /// A header can be all numbers: under an empty corner, or as an axis with no other header above it.
-    fn starts_with_header(&self) -> bool {
-        let (row, start) = (&self.rows[self.first], self.columns.start);
-        let across = numbers_in(
-            row.fields().take(self.columns.end).skip(start + 1).filter(|field| !field.is_empty()),
-        );
-        let is_axis = |numbers: &[f64]| {
-            numbers.len() > 1
-                && (is_monotone(numbers)
-                    || numbers[1..].iter().position(|x| *x == numbers[0]).is_some_and(|period| {
-                        period > 0
-                            && is_monotone(&numbers[..=period])
-                            && numbers[period + 1..] == numbers[..numbers.len() - period - 1]
-                    }))
-        };
-        if !self.numbered {
-            let headed = self.above().last().is_some_and(|above| {
-                above.filled() + 1 >= self.columns.len() && numbers_of(above).is_none()
-            });
-            return row.field(start).is_empty()
-                || (!headed && across.is_some_and(|numbers| is_axis(&numbers)));
-        }
-        // MATLAB users pad the corner with a zero; pandas counts the columns from it.
-        let down =
-            numbers_in(self.rows[self.first + 1..=self.last].iter().map(|row| row.field(start)));
-        let counts = across
-            .as_ref()
-            .is_some_and(|numbers| (1..).zip(numbers).all(|(n, x)| f64::from(n) == *x));
-        row.field(start) == "0"
-            && across.is_some_and(|numbers| numbers.len() > 2 && is_axis(&numbers))
-            && (counts || down.is_some_and(|numbers| is_monotone(&numbers)))
     }
 
     pub(super) fn above(&self) -> &[Row] {
@@ -151,11 +126,9 @@ impl<'a> Body<'a> {
         let rest = |row: &Row| {
             row.fields().skip(self.columns.start + 1).map(str::to_owned).collect::<Vec<_>>()
         };
-        self.above()
-            .iter()
-            .rev()
-            .take(8)
-            .any(|header| header.filled() > 1 && rest(header) == rest(row))
+        self.above().iter().rev().take(8).any(|header| {
+            header.offset != row.offset && header.filled() > 1 && rest(header) == rest(row)
+        })
     }
 
     /// Returns the rows of numbers, sound or not, with those that directly follow and look like them.
@@ -166,12 +139,26 @@ impl<'a> Body<'a> {
     fn span(&self) -> &[Row] {
         let resembles =
             |row: &Row| self.is_data(row) && (self.numbered || row.len() == self.length);
-        let before = self
-            .above()
-            .iter()
-            .rev()
-            .take_while(|row| self.numbered && row.len() == self.length && self.is_stray(row))
-            .count();
+        let is_faulty = |row: &&Row| {
+            let numbered = parse_loosely(row.field(self.columns.start)).is_some();
+            let has_values =
+                row.numbers() > 0 || row.fields().skip(1).any(|field| field.starts_with('#'));
+            row.len() == self.length
+                && !row.marked
+                && numbers_of(row).is_none()
+                && if self.numbered {
+                    numbered
+                } else {
+                    has_values && !row.field(self.columns.start).is_empty()
+                }
+        };
+        // Rows with text among their numbers are faulty data, unless the first of them has to be the header.
+        let faulty = self.above().iter().rev().take_while(is_faulty).count();
+        let top = &self.rows[self.first - faulty];
+        let headed = self.above().iter().rev().nth(faulty).is_some_and(|row| self.is_full(row));
+        let before = faulty.saturating_sub(usize::from(
+            !headed && (!self.numbered || 2 * top.numbers() <= top.filled()),
+        ));
         let after = self.rows[self.last + 1..]
             .iter()
             .take_while(|row| {
@@ -182,11 +169,9 @@ impl<'a> Body<'a> {
         &self.rows[self.first - before..=self.last + after]
     }
 
-    /// A row with a number for its label and text among its numbers is a faulty row of data, and no header.
-    fn is_stray(&self, row: &Row) -> bool {
-        parse_loosely(row.field(self.columns.start)).is_some()
-            && numbers_of(row).is_none()
-            && 2 * row.numbers() > row.filled()
+    /// Returns whether a row has a field for each column, but perhaps the corner.
+    pub(super) fn is_full(&self, row: &Row) -> bool {
+        row.filled() + 1 >= self.columns.len() && row.reach() <= self.columns.end
     }
 
     pub(super) fn line(&self, row: &Row) -> usize {
@@ -227,6 +212,9 @@ impl<'a> Body<'a> {
                         self.columns.len()
                     ),
                 ));
+            }
+            if labels.is_some_and(|column| row.field(column).is_empty()) {
+                return Err(self.complain(row, "this row has no label".to_owned()));
             }
             let starts = match (labels, blocks.first()) {
                 (_, None) => true,
@@ -295,13 +283,15 @@ impl<'a> Body<'a> {
         })
     }
 
+    fn has_own_labels(&self) -> bool {
+        self.data()
+            .zip(self.data().skip(1))
+            .all(|(a, b)| a.field(self.columns.start) != b.field(self.columns.start))
+    }
+
     /// Returns whether the first rows show a grid beyond doubt: an axis of numbers above rows with their own labels.
     pub(in crate::text) fn is_evident(&self) -> bool {
-        let own_labels = self
-            .data()
-            .zip(self.data().skip(1))
-            .all(|(a, b)| a.field(self.columns.start) != b.field(self.columns.start));
-        own_labels
+        self.has_own_labels()
             && super::Columns::find(self, &ReadOptions::default())
                 .is_ok_and(|columns| columns.is_numeric_axis())
     }
@@ -317,9 +307,10 @@ impl<'a> Body<'a> {
             self.first_column_restarts() && (self.columns.len() == 2 || !repeats(start + 1));
         !has_text
             && (restarts
-                || !self.numbered
-                || !(repeats(start)
-                    || (self.columns.len() > 2 && repeats(start + 1) && self.columns.len() < 8)))
+                || (!self.numbered && self.has_own_labels())
+                || (self.numbered
+                    && !(repeats(start)
+                        || ((3..8).contains(&self.columns.len()) && repeats(start + 1)))))
     }
 
     pub(super) fn is_numbered(&self) -> bool {

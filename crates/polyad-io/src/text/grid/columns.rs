@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use super::body::numbers_of;
 use super::{Body, is_monotone, numbers_in, require_equal_parts};
 use crate::text::number::{is_missing, parse_loosely};
 use crate::text::sheet::Row;
@@ -19,6 +20,8 @@ pub(super) struct Columns<'r> {
     /// The labels of the columns of a slice.
     pub(super) names: Option<Vec<String>>,
     pub(super) slices: Vec<Slice>,
+    /// What the slices are.
+    pub(super) slices_title: Option<String>,
 }
 
 pub(super) struct Slice {
@@ -47,7 +50,9 @@ impl<'r> Columns<'r> {
         let (start, rest) = (body.columns.start, body.columns.start + 1..body.columns.end);
         // R leaves the column of row names without a heading.
         let heading = |row: &'r Row, column: usize| {
-            let short = row.len() + 1 == body.length && row.filled() + 1 == body.columns.len();
+            let short = !row.marked
+                && row.len() + 1 == body.length
+                && row.filled() + 1 == body.columns.len();
             column.checked_sub(usize::from(short)).map_or("", |column| row.field(column))
         };
         let last_above = body.above().last();
@@ -96,22 +101,35 @@ impl<'r> Columns<'r> {
             near.iter().filter_map(|row| Some((row, titles(row).filter(tells_apart)?))).collect();
         let chosen = headers
             .iter()
-            .find(|(_, titles)| titles.len() > 1 && is_axis(titles))
+            .find(|(_, titles)| titles.len() > 1 && titles[0] != titles[1] && is_axis(titles))
             .or(headers.last());
-        let (header, mut titles) = chosen.cloned().unzip();
+        let (header, mut titles) =
+            chosen.filter(|_| options.labelled.is_none_or(|sides| sides.columns)).cloned().unzip();
+        if options.labelled.is_none() {
+            require_evident(body, header, titles.as_deref(), &values)?;
+        }
 
         let first_heading = header.map(|row| heading(row, start));
         let labelled = !values.is_empty()
-            && (!repeats.is_empty()
-                || are_labels(body, first_heading.zip(titles.as_deref()), options));
+            && options.labelled.map_or_else(
+                || {
+                    !repeats.is_empty()
+                        || are_labels(body, first_heading.zip(titles.as_deref()), options)
+                },
+                |sides| sides.rows,
+            );
         if !labelled {
             values.insert(0, start);
             titles
                 .iter_mut()
                 .for_each(|titles| titles.insert(0, first_heading.unwrap_or_default()));
         }
-        let corner = first_heading.filter(|corner| {
-            labelled && repeats.is_empty() && !corner.is_empty() && parse_loosely(corner).is_none()
+        // Under two levels of headings, pandas names the rows on a line of their own.
+        let own_line = last_above
+            .filter(|row| header.is_some() && row.filled() == 1 && row.len() == body.length)
+            .map(|row| row.field(start));
+        let corner = own_line.or(first_heading).filter(|corner| {
+            labelled && repeats.is_empty() && !is_missing(corner) && parse_loosely(corner).is_none()
         });
         let mut columns = Self {
             labels: labelled.then_some(start),
@@ -120,6 +138,7 @@ impl<'r> Columns<'r> {
             corner: corner.map(|corner| unguard(corner).to_owned()),
             names: None,
             slices: Vec::new(),
+            slices_title: None,
         };
         columns.divide(body, &values, titles, options)?;
         Ok(columns)
@@ -165,6 +184,20 @@ impl<'r> Columns<'r> {
             .get(..width)
             .filter(|_| stray.is_none())
             .map(|names| names.iter().map(|&name| name.to_owned()).collect());
+        let names_slices = |row: &&Row| {
+            values.chunks(width).all(|own| {
+                own.iter().all(|&column| {
+                    !row.field(column).is_empty() && row.field(column) == row.field(own[0])
+                })
+            })
+        };
+        let outer = body.above().iter().rev().take(3).find(names_slices).filter(|row| {
+            width > 1 && values.len() > width && row.field(values[0]) != row.field(values[width])
+        });
+        self.slices_title = outer
+            .zip(self.labels)
+            .map(|(row, column)| row.field(column).to_owned())
+            .filter(|title| !title.is_empty());
         for (n, columns) in values.chunks(width).enumerate() {
             // A slice's name stands in its titles, or above its first column or its labels.
             let is_names = |row: &&Row| {
@@ -176,8 +209,12 @@ impl<'r> Columns<'r> {
                     .into_iter()
                     .find(|name| !name.is_empty())
             });
-            let name =
-                samples.get(n * width).copied().filter(|sample| !sample.is_empty()).or(above);
+            let name = samples
+                .get(n * width)
+                .copied()
+                .filter(|sample| !sample.is_empty())
+                .or(outer.map(|row| row.field(columns[0])))
+                .or(above);
             self.slices.push(Slice { name: name.map(str::to_owned), columns: columns.to_vec() });
         }
         Ok(())
@@ -190,6 +227,39 @@ impl<'r> Columns<'r> {
             && across.is_some_and(|numbers| numbers.len() > 1 && is_monotone(&numbers))
     }
 }
+
+/// Refuses a header of numbers with a gap in it, and one that may as well be data with a missing corner.
+fn require_evident(
+    body: &Body<'_>,
+    header: Option<&Row>,
+    titles: Option<&[&str]>,
+    values: &[usize],
+) -> Result<(), Problem> {
+    let start = body.columns.start;
+    let is_cornerless = |row: &&Row| {
+        row.field(start).is_empty() && row.len() == body.length && numbers_of(row).is_some()
+    };
+    let Some(row) = header.or(body.above().last()).filter(is_cornerless) else { return Ok(()) };
+    let is_axis = |numbers: Option<Vec<f64>>| {
+        numbers.is_none_or(|numbers| {
+            super::header::is_axis(&numbers) || numbers.iter().all(|x| x.fract() == 0.0)
+        })
+    };
+    let why = match (titles, values.iter().find(|&&column| row.field(column).is_empty())) {
+        (None, Some(column)) => format!("column {} has no label", column + 1),
+        (Some(titles), _)
+            if !is_axis(numbers_in(titles.iter().copied()))
+                && !is_axis(numbers_in(body.data().map(|row| row.field(start)))) =>
+        {
+            "this may be a header or data".to_owned()
+        }
+        _ => return Ok(()),
+    };
+    Err(body.complain(row, format!("{why}; the `labelled` option says which sides have labels")))
+}
+
+/// The headings of a column of labels, even if these are numbers in no order.
+const IDENTIFIERS: [&str; 7] = ["id", "index", "name", "no", "sample", "subject", "person"];
 
 /// Text is labels. So are numbers under an empty corner or beside an axis; numbers that run through one sequence
 /// again and again; and numbers that rise or fall throughout under a heading that is not just the first of a numbered
@@ -208,11 +278,13 @@ fn are_labels(body: &Body<'_>, header: Option<(&str, &[&str])>, options: &ReadOp
         stem(corner) != stem(titles[0]),
         titles.iter().all(|title| parse_loosely(title).is_some()),
     );
-    let counts = (0..)
-        .zip([corner].iter().chain(titles))
-        .all(|(n, title): (usize, _)| *title == n.to_string());
+    let within_axis = numbers_in([corner].iter().chain(titles).copied()).is_some_and(|all| {
+        is_monotone(&all)
+            && (all[0] != 0.0 || all.get(2) == Some(&(2.0 * all[1])) || all == [0.0, 1.0])
+    });
+    let identifies = IDENTIFIERS.contains(&corner.to_lowercase().as_str());
     corner.is_empty()
         || restarts
-        || (beside_axis && !counts)
-        || (own_heading && (ordered || stem(titles[0]) == "component "))
+        || (beside_axis && !within_axis)
+        || (own_heading && (ordered || identifies || stem(titles[0]) == "component "))
 }

@@ -5,6 +5,7 @@
 
 mod body;
 mod columns;
+mod header;
 
 use polyad_array::{Array, Axis, Labelled, Mode, Order};
 
@@ -74,6 +75,12 @@ pub(super) fn read(body: &Body<'_>, options: &ReadOptions) -> Result<Dataset, Pr
         (mark == DecimalMark::Comma && body.separator != b';').then(|| "decimal comma".to_owned()),
     );
     remarks.extend(columns.header.map(|row| format!("column labels from line {}", body.line(row))));
+    remarks.extend(
+        columns
+            .labels
+            .filter(|_| body.is_numbered())
+            .map(|column| format!("row labels from column {}", column + 1)),
+    );
     remarks.extend(name_wavelengths(&mut down, &mut across));
     let unlabelled = [("rows", &down), ("columns", &across)]
         .into_iter()
@@ -107,7 +114,10 @@ pub(super) fn read(body: &Body<'_>, options: &ReadOptions) -> Result<Dataset, Pr
             );
         }
         shape.insert(0, count);
-        axes.insert(0, Axis { name: Some(SAMPLE.to_owned()), labels: names });
+        axes.insert(
+            0,
+            Axis { name: columns.slices_title.clone().or(Some(SAMPLE.to_owned())), labels: names },
+        );
     }
     finish(
         Labelled::new(Array::new(values, &shape, Order::C)?, axes)?,
