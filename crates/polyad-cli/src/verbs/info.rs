@@ -24,9 +24,8 @@ impl Info {
         let (array, axes) = (dataset.data.array(), dataset.data.axes());
         let (cells, missing) = (array.values().len(), array.missing_count());
         let missing_percent = 100.0 * missing as f64 / cells as f64;
-        let extreme =
-            |pick: fn(f64, f64) -> f64| array.values().iter().copied().fold(f64::NAN, pick);
-        let (least, greatest) = (extreme(f64::min), extreme(f64::max));
+        let widen = |(low, high): (f64, f64), &x: &f64| (low.min(x), high.max(x));
+        let (least, greatest) = array.values().iter().fold((f64::NAN, f64::NAN), widen);
 
         let mut facts = vec![
             ("read", printable(&dataset.description)),

@@ -228,6 +228,17 @@ impl<'a> Body<'a> {
             blocks.last_mut().into_iter().for_each(|block| block.rows.push(row));
             (title, interrupted) = (None, None);
         }
+        let end = self.span().last().map_or(0, |row| row.offset);
+        let is_lost = |row: &&Row| {
+            row.offset > end
+                && row.len() == self.length
+                && self.is_full(row)
+                && row.filled() > 2
+                && row.numbers() > 0
+        };
+        if let Some(row) = self.rows.iter().find(is_lost) {
+            return Err(self.complain(row, "this row has text among its numbers".to_owned()));
+        }
         let height = blocks.first().map_or(0, |block| block.rows.len());
         let uneven = blocks.iter().find(|block| block.rows.len() != height);
         if let (Some(block), Some(_)) = (uneven, labels) {
@@ -305,7 +316,9 @@ impl<'a> Body<'a> {
         let has_text = self.span().iter().any(|row| self.is_data(row) && numbers_of(row).is_none());
         let restarts =
             self.first_column_restarts() && (self.columns.len() == 2 || !repeats(start + 1));
-        !has_text
+        let all_distinct =
+            self.data().map(|row| row.field(start)).collect::<HashSet<_>>().len() == count;
+        (!has_text || (!self.numbered && all_distinct))
             && (restarts
                 || (!self.numbered && self.has_own_labels())
                 || (self.numbered

@@ -236,10 +236,14 @@ fn require_evident(
     values: &[usize],
 ) -> Result<(), Problem> {
     let start = body.columns.start;
-    let is_cornerless = |row: &&Row| {
-        row.field(start).is_empty() && row.len() == body.length && numbers_of(row).is_some()
+    let is_doubtful = |row: &&Row| {
+        let lacks_one = header.is_none() && row.numbers() > 1 && row.numbers() + 1 == values.len();
+        (row.field(start).is_empty() || lacks_one)
+            && row.len() == body.length
+            && numbers_of(row).is_some()
     };
-    let Some(row) = header.or(body.above().last()).filter(is_cornerless) else { return Ok(()) };
+    let near = body.above().iter().rev().take(3).filter(|_| header.is_none());
+    let Some(row) = header.into_iter().chain(near).find(is_doubtful) else { return Ok(()) };
     let is_axis = |numbers: Option<Vec<f64>>| {
         numbers.is_none_or(|numbers| {
             super::header::is_axis(&numbers) || numbers.iter().all(|x| x.fract() == 0.0)
