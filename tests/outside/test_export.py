@@ -56,7 +56,9 @@ def test_files_of_scipy_and_numpy(read, compressed, kind):
 
 def test_merged_labels_and_dates(read):
     book = openpyxl.Workbook()
-    rows = [[date(2020, 1, day), nm, day + nm / 8] for day in (1, 2) for nm in (250, 260)]
+    rows = [
+        [date(2020, 1, day), nm, day + nm / 8] for day in (1, 2) for nm in (250, 260)
+    ]
     for row in [["day", "nm", "value"], *rows]:
         book.active.append(row)
     for area in ("A2:A3", "A4:A5"):

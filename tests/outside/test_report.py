@@ -87,6 +87,11 @@ def test_many_samples_with_markup_in_their_names(polyad, opened):
     assert "<img src=x>" in opened().locator("h1").inner_text()
 
 
+def test_a_scan_has_its_page(polyad, data, opened):
+    polyad("select", "cp", data / "amino/amino.npy", "--max-rank", 4, "--out", "out")
+    assert "Rank 3 is recommended" in opened().locator(".verdict").inner_text()
+
+
 @pytest.mark.usefixtures("polyad")
 def test_a_study_has_its_page(binaries, opened):
     subprocess.run(

@@ -10,6 +10,7 @@ mod parafac2;
 mod pitfalls;
 mod planted;
 mod residuals;
+mod select;
 mod shifted;
 mod storage;
 mod tucker;

@@ -107,7 +107,7 @@ impl Model {
     }
 }
 
-fn difference(observed: &ArrayView<'_>, mut fitted: Array) -> Array {
+pub(crate) fn difference(observed: &ArrayView<'_>, mut fitted: Array) -> Array {
     let observed = observed.in_order(fitted.order());
     fitted
         .values_mut()

@@ -34,6 +34,27 @@ impl Task<'_> {
         work(&Task { array, weights, axes: data.axes(), spec, control, preprocessing })
     }
 
+    /// Returns the same task on other prepared data.
+    pub(crate) fn on<'b>(
+        &'b self,
+        array: ArrayView<'b>,
+        weights: Option<&'b ArrayView<'b>>,
+    ) -> Task<'b> {
+        let &Self { axes, spec, control, .. } = self;
+        Task { array, weights, axes, spec, control, preprocessing: self.preprocessing.clone() }
+    }
+
+    /// Returns the mode of the samples: that of the slabs or the subjects, or else A.
+    pub(crate) fn samples(&self) -> Result<Mode, AnalysisError> {
+        Ok(match (&self.spec.method, self.tied()?) {
+            (Method::Parafac2 { roles, .. }, _) => roles.slabs,
+            (Method::Shifted(options), _) => options.roles.slabs,
+            (_, tied) => Mode::all(3)
+                .find(|mode| !tied.is_some_and(|pair| pair.contains(mode)))
+                .unwrap_or(Mode::A),
+        })
+    }
+
     pub(crate) fn search(&self) -> Search {
         self.spec.search(self.control)
     }

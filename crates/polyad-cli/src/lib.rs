@@ -21,7 +21,7 @@ use clap::{Parser, Subcommand};
 
 pub use self::console::Console;
 pub use self::failure::INTERRUPTED;
-use self::verbs::{Answer, check, convert, export, fit, info, rank, simplify, simulate};
+use self::verbs::{Answer, check, convert, export, fit, info, rank, select, simplify, simulate};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -43,6 +43,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Verb {
     Fit(Box<fit::Fit>),
+    Select(Box<select::Select>),
     Check(Box<check::Check>),
     Simplify(simplify::Simplify),
     Rank(rank::Rank),
@@ -68,6 +69,7 @@ pub fn run(
     };
     let answer = match verb {
         Verb::Fit(verb) => verb.run(console, command_line(&arguments).as_deref()),
+        Verb::Select(verb) => verb.run(console, command_line(&arguments).as_deref()),
         Verb::Check(verb) => verb.run(console),
         Verb::Simplify(verb) => verb.run(console),
         Verb::Rank(verb) => verb.run(console),

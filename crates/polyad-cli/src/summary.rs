@@ -38,7 +38,7 @@ pub(crate) fn table<const N: usize>(
     laid_out(std::iter::once(header.map(String::from)).chain(rows))
 }
 
-fn laid_out<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+pub(crate) fn laid_out<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).add_rows(rows);
     for (index, column) in table.column_iter_mut().enumerate() {

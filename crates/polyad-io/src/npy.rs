@@ -5,16 +5,12 @@ use std::io::{self, BufRead, Read, Write};
 use npyz::half::f16;
 use npyz::{DType, Deserialize, Endianness, NpyFile, NpyHeader, TypeChar, WriterBuilder};
 use polyad_array::{Array, ArrayView, Order, Shape, cell_count};
-use rayon::prelude::*;
 
 use crate::Problem;
 use crate::limits::Budget;
 use crate::variables::Value;
 
 pub(crate) const MAGIC: &[u8] = b"\x93NUMPY";
-
-/// The cells in a page of memory.
-const PAGE: usize = 512;
 
 /// Returns the array or its texts, and how it was stored. `size` is that of the whole file, if it is known.
 pub(crate) fn read(
@@ -51,8 +47,6 @@ pub(crate) fn read(
     let order = if header.order() == npyz::Order::C { Order::C } else { Order::Fortran };
     let mut array = Array::zeros(&shape, order)?;
     let out = array.values_mut();
-    // Fresh pages cost more than reading into them, and several threads can take them at once.
-    out.par_chunks_mut(PAGE).with_min_len(1024).for_each(|page| page[0] = f64::NAN);
     let filled = match (kind.type_char(), kind.size_field()) {
         (TypeChar::Float, 8) if kind.endianness() == Endianness::of_machine() => {
             reader.read_exact(bytemuck::cast_slice_mut(out))

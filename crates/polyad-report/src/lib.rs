@@ -13,6 +13,7 @@
 mod fit;
 mod page;
 mod plot;
+pub mod selection;
 mod study;
 pub mod words;
 

@@ -130,7 +130,15 @@ impl Folder {
         data: &Labelled<'_>,
         command: Option<&str>,
     ) -> Result<(), Error> {
-        let page = polyad_report::of_fit(analysis, data, command)?;
+        self.add_page(&polyad_report::of_fit(analysis, data, command)?)
+    }
+
+    /// Adds any page as `report.html`.
+    ///
+    /// # Errors
+    ///
+    /// If it cannot be written.
+    pub fn add_page(&mut self, page: &str) -> Result<(), Error> {
         self.staged.push(Staged::new(&self.place("report.html")?, |out| {
             Ok(out.write_all(page.as_bytes())?)
         })?);

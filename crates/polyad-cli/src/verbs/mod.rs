@@ -6,6 +6,7 @@ pub(crate) mod export;
 pub(crate) mod fit;
 pub(crate) mod info;
 pub(crate) mod rank;
+pub(crate) mod select;
 pub(crate) mod simplify;
 pub(crate) mod simulate;
 

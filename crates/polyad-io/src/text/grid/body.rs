@@ -239,7 +239,7 @@ impl<'a> Body<'a> {
         if let Some(row) = self.rows.iter().find(is_lost) {
             return Err(self.complain(row, "this row has text among its numbers".to_owned()));
         }
-        let height = blocks.first().map_or(0, |block| block.rows.len());
+        let height = blocks.first().ok_or_else(no_table)?.rows.len();
         let uneven = blocks.iter().find(|block| block.rows.len() != height);
         if let (Some(block), Some(_)) = (uneven, labels) {
             return Err(self.complain(

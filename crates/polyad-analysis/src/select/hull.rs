@@ -1,0 +1,58 @@
+//! The elbow of fit against the number of components (Ceulemans and Kiers 2006).
+
+use super::{Candidate, Choice};
+use crate::Rank;
+
+/// An elbow is clear if its ratio of slopes is so many times that of the next.
+const CLEAR: f64 = 1.5;
+
+fn total(candidate: &Candidate) -> usize {
+    match &candidate.rank {
+        Rank::Components(rank) => *rank,
+        Rank::PerMode(ranks) => ranks.iter().sum(),
+    }
+}
+
+/// Keeps the best candidate of each total, and chooses where their upper convex hull bends most.
+pub(super) fn elbow(candidates: &mut Vec<Candidate>) -> Choice {
+    candidates.sort_by(|a, b| {
+        total(a).cmp(&total(b)).then(b.explained_percent.total_cmp(&a.explained_percent))
+    });
+    candidates.dedup_by_key(|candidate| total(candidate));
+    let slope = |from: usize, to: usize| {
+        let (from, to) = (&candidates[from], &candidates[to]);
+        // Gains within rounding are all alike.
+        ((to.explained_percent - from.explained_percent) / (total(to) - total(from)) as f64)
+            .max(1e-9)
+    };
+    let mut hull: Vec<usize> = Vec::new();
+    for next in 0..candidates.len() {
+        while matches!(hull[..], [.., a, b] if slope(a, b) <= slope(b, next)) {
+            hull.pop();
+        }
+        hull.push(next);
+    }
+    let mut bends: Vec<_> = hull
+        .windows(3)
+        .map(|three| (three[1], slope(three[0], three[1]) / slope(three[1], three[2])))
+        .collect();
+    bends.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let Some(&(index, ratio)) = bends.first() else {
+        let gains = matches!(&candidates[..], [first, .., last] if last.explained_percent > first.explained_percent + 1e-6);
+        let doubt = "The fit shows no elbow among these sizes.".to_owned();
+        return Choice {
+            index: if gains { candidates.len() - 1 } else { 0 },
+            reasons: Vec::new(),
+            doubts: vec![doubt],
+        };
+    };
+    let reason = format!(
+        "A component gains {ratio:.1} times as much up to {} as beyond it.",
+        candidates[index].rank
+    );
+    let rival = bends.get(1).filter(|(_, other)| CLEAR * other > ratio);
+    let doubt = rival.map(|&(other, ratio)| {
+        format!("{} is almost as clear an elbow, at {ratio:.1} times.", candidates[other].rank)
+    });
+    Choice { index, reasons: vec![reason], doubts: doubt.into_iter().collect() }
+}
