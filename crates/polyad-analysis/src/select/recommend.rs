@@ -20,6 +20,9 @@ const CONSISTENT: f64 = 90.0;
 /// Below this, it is not diagonal at all.
 const INCONSISTENT: f64 = 50.0;
 
+const NO_HALVES: &str = "Halves of the samples are not compared: they are too small to judge, \
+                         or the model has no fixed components.";
+
 impl Candidate {
     /// Without held-out cells, the fit alone has to say.
     fn improves_on(&self, smaller: &Self) -> bool {
@@ -68,16 +71,28 @@ pub(super) fn by_evidence(candidates: &[Candidate]) -> Choice {
 
     let (mut reasons, mut doubts) = (Vec::new(), Vec::new());
     match chosen.held_out_percent {
-        Some(percent) if index > 0 => reasons.push(format!("Rank {rank} predicts held-out cells better than any smaller one, at {percent:.2} %.")),
-        Some(percent) if percent > 0.0 => reasons.push(format!("Rank 1 predicts {percent:.2} % of held-out cells.")),
-        Some(_) => doubts.push("Even rank 1 predicts held-out cells no better than zero does, so the data may be noise.".to_owned()),
+        Some(percent) if index > 0 => reasons.push(format!(
+            "Rank {rank} predicts held-out cells better than smaller ones: {percent:.2} %."
+        )),
+        Some(percent) if percent > 0.0 => {
+            reasons.push(format!("Rank 1 predicts {percent:.2} % of held-out cells."))
+        }
+        Some(_) => {
+            doubts.push("Even rank 1 predicts nothing, so the data may be noise.".to_owned())
+        }
         None => doubts.push("There are too few cells to hold any out.".to_owned()),
     }
     match (chosen.split_half, chosen.objection()) {
-        (_, Some(objection)) => doubts.push(format!("No rank is sound; even at {rank}, {objection}.")),
-        (Some(similarity), _) if similarity >= REPLICATED => reasons.push(format!("Two halves of the samples give the same components, to {similarity:.3}.")),
-        (Some(similarity), _) => doubts.push(format!("Two halves of the samples agree to only {similarity:.2}.")),
-        (None, _) => reasons.push("Halves of the samples are not compared: they are too small to judge, or the model has no fixed components.".to_owned()),
+        (_, Some(objection)) => {
+            doubts.push(format!("No rank is sound; even at {rank}, {objection}."))
+        }
+        (Some(similarity), _) if similarity >= REPLICATED => {
+            reasons.push(format!("Two halves of the samples agree to {similarity:.3}."))
+        }
+        (Some(similarity), _) => {
+            doubts.push(format!("Two halves of the samples agree to only {similarity:.2}."))
+        }
+        (None, _) => reasons.push(NO_HALVES.to_owned()),
     }
     doubts.extend(
         chosen.degenerate.then(|| "Its components cancel each other; try a constraint.".to_owned()),
@@ -101,7 +116,7 @@ pub(super) fn by_evidence(candidates: &[Candidate]) -> Choice {
             doubts.push(format!("Rank {larger} predicts better still, but {objection}."))
         }
         None if rank < candidates.len() => {
-            reasons.push("No larger rank predicts better.".to_owned())
+            reasons.push("No larger rank predicts better by more than chance.".to_owned())
         }
         None if chosen.explained_percent < 100.0 - PERFECT => {
             doubts.push("It is the largest rank of the scan, so scan further.".to_owned())

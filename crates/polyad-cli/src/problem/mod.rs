@@ -2,6 +2,7 @@
 
 pub(crate) mod files;
 pub(crate) mod method;
+pub(crate) mod request;
 
 use std::path::PathBuf;
 

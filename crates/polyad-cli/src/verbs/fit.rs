@@ -4,9 +4,8 @@ use polyad::analysis::analyse_weighted;
 
 use super::Answer;
 use crate::failure::Failure;
-use crate::input::{Destination, Input};
-use crate::problem::method::{ModelName, ModelOptions, RankEntry, rank_entry};
-use crate::problem::{Problem, SearchOptions};
+use crate::problem::method::{RankEntry, rank_entry};
+use crate::problem::request::{Job, Request};
 use crate::{Console, summary};
 
 const EXAMPLES: &str = "\
@@ -25,33 +24,18 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
 pub(crate) struct Fit {
-    /// The model
-    #[arg(ignore_case = true)]
-    model: ModelName,
-    #[command(flatten)]
-    input: Input,
     /// The number of components; for tucker, one per mode, such as 4,3,2
     #[arg(long, value_name = "R", required = true, value_delimiter = ',', value_parser = rank_entry, action = clap::ArgAction::Set)]
     rank: Vec<RankEntry>,
     #[command(flatten)]
-    destination: Destination,
-    #[command(flatten)]
-    problem: Problem,
-    #[command(flatten)]
-    search: SearchOptions,
-    #[command(flatten)]
-    options: ModelOptions,
+    request: Request,
 }
 
 impl Fit {
     pub(crate) fn run(self, console: &Console, command: Option<&str>) -> Result<Answer, Failure> {
-        let folder =
-            self.destination.claim(self.problem.weights.iter().chain(self.input.files()))?;
-        let data = self.input.read_aloud(console)?;
-        let method = self.options.method(self.model, &self.rank, &data)?;
-        let (mut spec, weights) = self.problem.read(method, &self.input, &data)?;
-        self.search.apply(&mut spec);
-        let analysis = console.run(self.search.threads, |resources| {
+        let Job { data, weights, spec, threads, folder } =
+            self.request.read(&self.rank, console)?;
+        let analysis = console.run(threads, |resources| {
             analyse_weighted(&data, weights.as_ref(), &spec, resources)
         })?;
         let words = summary::describe(&analysis, data.array().missing_count());

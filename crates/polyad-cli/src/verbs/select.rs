@@ -5,9 +5,8 @@ use polyad::report::selection::{evidence, recommendation, to_page};
 use super::Answer;
 use crate::Console;
 use crate::failure::Failure;
-use crate::input::{Destination, Input};
-use crate::problem::method::{ModelName, ModelOptions, RankEntry, rank_entry};
-use crate::problem::{Problem, SearchOptions};
+use crate::problem::method::{RankEntry, rank_entry};
+use crate::problem::request::{Job, Request};
 use crate::summary::laid_out;
 
 const EXAMPLES: &str = "\
@@ -22,35 +21,19 @@ Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES, allow_negative_numbers = true)]
 pub(crate) struct Select {
-    /// The model
-    #[arg(ignore_case = true)]
-    model: ModelName,
-    #[command(flatten)]
-    input: Input,
     /// The most components; for tucker, one number or one per mode
     #[arg(long, value_name = "R", required = true, value_delimiter = ',', value_parser = rank_entry, action = clap::ArgAction::Set)]
     max_rank: Vec<RankEntry>,
     #[command(flatten)]
-    destination: Destination,
-    #[command(flatten)]
-    problem: Problem,
-    #[command(flatten)]
-    search: SearchOptions,
-    #[command(flatten)]
-    options: ModelOptions,
+    request: Request,
 }
 
 impl Select {
     pub(crate) fn run(self, console: &Console, command: Option<&str>) -> Result<Answer, Failure> {
-        let folder =
-            self.destination.claim(self.problem.weights.iter().chain(self.input.files()))?;
-        let data = self.input.read_aloud(console)?;
-        let method = self.options.method(self.model, &self.max_rank, &data)?;
-        let (mut spec, weights) = self.problem.read(method, &self.input, &data)?;
-        self.search.apply(&mut spec);
-        let selection = console.run(self.search.threads, |resources| {
-            select(&data, weights.as_ref(), &spec, resources)
-        })?;
+        let Job { data, weights, spec, threads, folder } =
+            self.request.read(&self.max_rank, console)?;
+        let selection =
+            console.run(threads, |resources| select(&data, weights.as_ref(), &spec, resources))?;
         if let Some(mut folder) = folder {
             console.write_files(|| {
                 folder.add_page(&to_page(&selection, spec.seed, command))?;

@@ -14,6 +14,16 @@ use crate::words;
 
 const OPTIMA_SHOWN: usize = 20;
 
+const MAPS: &str = "The first two components. Levels that lie close behave alike in them.";
+const SHIFTS: &str = "The data are drawn in their strongest channel, later slabs darker.";
+const LANDSCAPES: &str = "Each component over two modes, scaled to a peak of 1.";
+const CORE: &str = "The weight of each combination of components.";
+const RESIDUALS: &str = "Root mean squares over the observed cells, after preprocessing. A level that \
+                         stands out is fitted badly; a pattern is structure that the model missed. \
+                         Any grey cell is missing.";
+const OPTIMA: &str =
+    "Where the starts ended. If few reached the best, more starts may find a better one.";
+
 /// Returns the page of an analysis of `data`. `command` is the command line that made it, if one did.
 ///
 /// # Errors
@@ -28,23 +38,28 @@ pub fn of_fit(
     let (tables, verdict) = (model.tables()?, &report.verdict);
     let (optima, more_optima) = words::optima(report, OPTIMA_SHOWN);
     let cut = tables.iter().any(|table| loadings::components(model, table) > MAX_COMPONENTS);
+    let limit = format!("The first {MAX_COMPONENTS} components are drawn; the CSV files hold all.");
+    let sections = [
+        ("Loadings", if cut { &*limit } else { "" }, loadings::plots(model, &tables)),
+        ("Maps", MAPS, loadings::maps(model, &tables)),
+        ("Shifts", SHIFTS, shifts::plots(analysis, data, &tables)?),
+        ("Landscapes", LANDSCAPES, loadings::landscapes(model, &tables)),
+        ("Core", CORE, loadings::core(&tables)),
+        ("Residuals", RESIDUALS, residuals(model, data)?),
+    ];
+    let facts = words::facts(analysis, data.array().missing_count());
     let body = html! {
         div.verdict.doubtful[verdict.is_doubtful()] {
             p { b { (verdict.summary) } }
             @for note in &verdict.notes { p { (note) } }
         }
         div.row {
-            dl { @for (name, fact) in words::facts(analysis, data.array().missing_count()) { dt { (name) } dd { (fact) } } }
+            dl { @for (name, fact) in facts { dt { (name) } dd { (fact) } } }
             (table(&words::shares(analysis), 1))
         }
-        (section("Loadings", &if cut { format!("The first {MAX_COMPONENTS} components are drawn; the CSV files hold all.") } else { String::new() }, &loadings::plots(model, &tables)))
-        (section("Maps", "The first two components. Levels that lie close behave alike in them.", &loadings::maps(model, &tables)))
-        (section("Shifts", "The data are drawn in their strongest channel, later slabs darker.", &shifts::plots(analysis, data, &tables)?))
-        (section("Landscapes", "Each component over two modes, scaled to a peak of 1.", &loadings::landscapes(model, &tables)))
-        (section("Core", "The weight of each combination of components.", &loadings::core(&tables)))
-        (section("Residuals", "Root mean squares over the observed cells, after preprocessing. A level that stands out is fitted badly; a pattern is structure that the model missed. Any grey cell is missing.", &residuals(model, data)?))
+        @for (heading, note, parts) in &sections { (section(heading, note, parts)) }
         @if optima.len() > 1 {
-            (section("Optima", "Where the starts ended. If few reached the best, more starts may find a better one.", &[table(&optima, 1)]))
+            (section("Optima", OPTIMA, &[table(&optima, 1)]))
             @if let Some(more) = more_optima { p { (more) } }
         }
         (provenance(command, model.options.seed))

@@ -46,7 +46,8 @@ impl Frame {
         html! {
             figure {
                 figcaption { (printable(caption)) }
-                svg xmlns="http://www.w3.org/2000/svg" viewBox={ "0 0 " (WIDTH) " " (bottom + 44.0) } role="img" font-family="sans-serif" font-size="12" fill=(INK) {
+                svg xmlns="http://www.w3.org/2000/svg" viewBox={ "0 0 " (WIDTH) " " (bottom + 44.0) }
+                    role="img" font-family="sans-serif" font-size="12" fill=(INK) {
                     title { (printable(caption)) }
                     rect width="100%" height="100%" fill="#fff" {}
                     @for (at, label) in &self.x.ticks {

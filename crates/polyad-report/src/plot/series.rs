@@ -102,7 +102,9 @@ pub(crate) fn curves(caption: &str, levels: &Levels, quantity: &str, series: &[S
     };
     let marks = html! {
         @for one in series {
-            path.series d=(path(one)) fill="none" stroke=(one.colour) stroke-width=(if series.len() > COLOURS.len() { 1.0 } else { 2.0 }) stroke-linejoin="round" stroke-linecap="round" {}
+            path.series d=(path(one)) fill="none" stroke=(one.colour)
+                stroke-width=(if series.len() > COLOURS.len() { 1.0 } else { 2.0 })
+                stroke-linejoin="round" stroke-linecap="round" {}
         }
         // A marker on each peak ties the curve to the legend on a grey print.
         @for (index, one) in series.iter().enumerate().filter(|(_, one)| one.name.is_some()) {
@@ -159,7 +161,8 @@ pub(crate) fn dots(caption: &str, levels: &Levels, quantity: &str, series: &[Ser
     };
     let marks = html! {
         @for (index, one) in series.iter().enumerate() {
-            path.series d=(path(index, one)) fill=(one.colour) stroke=[crowded.then_some(&one.colour)] stroke-width="2.5" stroke-linecap="round" opacity="0.85" {}
+            path.series d=(path(index, one)) fill=(one.colour) stroke=[crowded.then_some(&one.colour)]
+                stroke-width="2.5" stroke-linecap="round" opacity="0.85" {}
         }
         (legend(&frame, series, |index| marker(if crowded { 0 } else { index })))
     };

@@ -198,7 +198,10 @@ impl<'a> Body<'a> {
         for row in self.span() {
             if !self.is_data(row) {
                 if row.filled() > 1 && !self.repeats_header(row) && row.numbers() > 0 {
-                    return Err(self.complain(row, format!("{:?} is no label like those of the other rows; mend or remove this row", row.field(self.columns.start))));
+                    let label = row.field(self.columns.start);
+                    let message =
+                        format!("{label:?} is unlike the other labels; mend or remove this row");
+                    return Err(self.complain(row, message));
                 }
                 (title, interrupted) =
                     (title.filter(|_| interrupted.is_some()).or(title_of(row)), Some(row));
