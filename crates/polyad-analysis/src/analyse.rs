@@ -1,14 +1,18 @@
 //! Running a [`Spec`] on data.
 
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use polyad_array::{Array, ArrayView, Labelled};
-use polyad_fit::{Control, Summary};
+use polyad_fit::{Control, Search, Summary};
 use serde::Serialize;
 
+use crate::jobs::Sender;
 use crate::task::Task;
 use crate::verdict::settle;
-use crate::{AnalysisError, Method, Model, Parameters, Rank, ShiftReport, Spec, Verdict};
+use crate::{
+    AnalysisError, Method, Model, Parameters, Rank, ShiftReport, Spec, Training, Verdict, Workers,
+};
 
 /// What an analysis may use, and who watches it. None of it changes the result.
 #[derive(Clone, Debug, Default)]
@@ -17,11 +21,24 @@ pub struct Resources {
     pub threads: Option<usize>,
     /// Progress and cancelling.
     pub control: Control,
+    /// Other processes that take over the starts of a fit, the sizes of a scan and the replicates of a validation.
+    pub workers: Option<Arc<dyn Workers>>,
 }
 
 impl Resources {
     /// The most threads of one analysis.
     pub const MAX_THREADS: usize = 1024;
+
+    /// Prepares the data and does some work on them.
+    pub(crate) fn perform<T: Send>(
+        &self,
+        data: &Labelled<'_>,
+        weights: Option<&ArrayView<'_>>,
+        spec: &Spec,
+        work: impl FnOnce(&Task<'_>) -> Result<T, AnalysisError> + Send,
+    ) -> Result<T, AnalysisError> {
+        self.install(|| Task::with(data, weights, spec, &self.control, work))
+    }
 
     pub(crate) fn install<T: Send>(
         &self,
@@ -109,14 +126,16 @@ pub fn analyse_weighted(
     resources: &Resources,
 ) -> Result<Analysis, AnalysisError> {
     let began = Instant::now();
-    let analysis = resources
-        .install(|| Task::with(data, weights, spec, &resources.control, |task| run(task, began)));
-    analysis.map_err(|error| error.labelled(data.axes()))
+    resources.perform(data, weights, spec, |task| run(task, resources, began))
 }
 
-fn run(task: &Task<'_>, began: Instant) -> Result<Analysis, AnalysisError> {
-    let Task { array, weights, axes, spec, control, preprocessing } = task;
-    let (mut parameters, mut fit) = task.fit()?;
+fn run(task: &Task<'_>, resources: &Resources, began: Instant) -> Result<Analysis, AnalysisError> {
+    let Task { array, weights, axes, spec, control, .. } = task;
+    let sender = |workers| {
+        Arc::new(Sender { workers, spec: (*spec).clone(), earlier: Mutex::default() }) as _
+    };
+    let search = Search { relay: resources.workers.clone().map(sender), ..task.search() };
+    let (mut parameters, mut fit) = task.fit_from(None, search)?;
     let settled = settle(task, &mut parameters, &mut fit)?;
     let fit_time = began.elapsed() - settled.judging;
 
@@ -131,8 +150,11 @@ fn run(task: &Task<'_>, began: Instant) -> Result<Analysis, AnalysisError> {
         .for_each(|level| level.label_from(axes));
     let model = Model {
         options: (*spec).clone(),
-        preprocessing: preprocessing.clone(),
+        raw: task.raw.cloned(),
+        preprocessing: task.preprocessing.clone(),
         axes: axes.to_vec(),
+        samples: task.samples,
+        training: Training::new(task, &parameters, &fit)?,
         parameters,
     };
     let verdict = Verdict::of_fit(task, &model, &fit, &settled, shifted.as_ref())?;

@@ -20,6 +20,15 @@ pub enum AnalysisError {
     /// The threads could not be started.
     #[error("cannot start the threads: {0}")]
     Threads(String),
+    /// The data are not those of the model, or new samples have other axes.
+    #[error("{0}")]
+    Mismatch(String),
+    /// Work that was given to other processes has no result.
+    #[error("the workers failed: {0}")]
+    Workers(String),
+    /// The work was cancelled before it had a result.
+    #[error("cancelled")]
+    Cancelled,
     /// The fit was refused, or the array is unusable.
     #[error(transparent)]
     Fit(#[from] FitError),
@@ -34,6 +43,12 @@ pub enum AnalysisError {
 impl From<ArrayError> for AnalysisError {
     fn from(error: ArrayError) -> Self {
         Self::Fit(error.into())
+    }
+}
+
+impl From<polyad_linalg::LinalgError> for AnalysisError {
+    fn from(error: polyad_linalg::LinalgError) -> Self {
+        ArrayError::from(error).into()
     }
 }
 

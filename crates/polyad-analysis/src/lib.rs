@@ -16,32 +16,47 @@
 //! ```
 
 mod analyse;
+mod compare;
 mod error;
+mod jobs;
 mod method;
 mod model;
-mod preprocess;
+mod parts;
+mod predict;
+mod prepare;
 mod residuals;
-mod scalar_products;
+mod samples;
 mod select;
 mod shifted;
 mod simplify;
 mod simulate;
 mod sizes;
 mod spec;
+mod statistics;
 mod task;
+mod validate;
 mod verdict;
 
 pub use analyse::{Analysis, Report, Resources, Seconds, analyse, analyse_weighted};
+pub use compare::{Comparison, Match};
 pub use error::AnalysisError;
+pub use jobs::{Workers, work};
 pub use method::{IndscalOptions, Method, TuckerOptions};
 pub use model::{Model, Parameters, core_label};
 pub use polyad_stationary::Point;
 pub use polyad_theory::uniqueness::Unique;
-pub use preprocess::{Operation, Preprocessing, Step};
+pub use predict::{Calibration, Predict, Prediction, SampleFit, Training, conform};
+pub use prepare::{
+    Blank, Cleaning, Missing, Operation, Pick, Preprocessing, RawData, Scatter, Step,
+};
 pub use residuals::Misfit;
 pub use select::{Candidate, Selection, core_consistency, select};
 pub use shifted::{ShiftReport, ShiftedFamily, ShiftedOptions};
 pub use simplify::{Simplified, for_loadings, simplify_model};
 pub use simulate::{Simulated, Simulation, Source};
 pub use spec::{Modes, Rank, Spec};
+pub use validate::{
+    Agreement, Bootstrap, Influence, Jackknife, Outlier, Resampled, SplitHalf, Spread, Validate,
+    Validation,
+};
 pub use verdict::{Check, Degeneracy, Verdict, check};

@@ -1,8 +1,8 @@
 //! The models, with the options that only some of them have.
 
-use polyad_array::{Array, ArrayView, CpModel, Mode, Roles};
+use polyad_array::{Array, ArrayView, Mode, Roles};
 use polyad_fit::{
-    Constraint, Cp, Fit, Indscal, IndscalRoute, Parafac2, Pca, Rotation, Search, Shifted, Summary,
+    Constraint, Cp, Indscal, IndscalRoute, Parafac2, Pca, Rotation, Search, Shifted, Summary,
     Tucker, symmetric_modes,
 };
 use serde::{Deserialize, Serialize};
@@ -137,64 +137,52 @@ impl Method {
         (array, weights): (&ArrayView<'_>, Option<&ArrayView<'_>>),
         constraints: &[(Modes, Constraint)],
         search: Search,
-        warm: Option<&CpModel>,
+        warm: Option<&Parameters>,
     ) -> Result<(Parameters, Summary), AnalysisError> {
         let listed = self.spell_out(constraints, array.modes())?.into_iter();
         macro_rules! fit {
-            ($builder:expr) => {
-                listed
-                    .fold($builder, |builder, (mode, c)| builder.constrain(mode, c))
-                    .search(search)
-                    .fit_weighted(array, weights)?
-            };
+            ($builder:expr, $kind:path) => {{
+                let builder = match warm {
+                    Some($kind(start)) => $builder.warm_start(start.clone()),
+                    _ => $builder,
+                };
+                let constrained =
+                    listed.fold(builder, |builder, (mode, c)| builder.constrain(mode, c));
+                let (model, summary) =
+                    constrained.search(search).fit_weighted(array, weights)?.into_parts();
+                Ok(($kind(model), summary))
+            }};
         }
-        Ok(match self {
-            Self::Cp { rank } => wrap(
-                fit!(warm.into_iter().cloned().fold(Cp::new(*rank), Cp::warm_start)),
-                Parameters::Cp,
-            ),
-            Self::Pca { rank, rotation } => wrap(
-                fit!(rotation.iter().cloned().fold(Pca::new(*rank), Pca::rotate)),
-                Parameters::Cp,
-            ),
-            Self::Tucker(options) => {
-                let all_non_negative = constraints.contains(&(Modes::All, Constraint::NonNegative));
-                wrap(fit!(options.builder(all_non_negative)), Parameters::Tucker)
+        match self {
+            Self::Cp { rank } => fit!(Cp::new(*rank), Parameters::Cp),
+            Self::Pca { rank, rotation } => {
+                fit!(rotation.iter().cloned().fold(Pca::new(*rank), Pca::rotate), Parameters::Cp)
             }
+            Self::Tucker(options) => fit!(options.builder(constraints), Parameters::Tucker),
             Self::Indscal(IndscalOptions { rank, route, subjects, .. }) => {
-                let indscal = subjects
-                    .iter()
-                    .copied()
-                    .fold(Indscal::new(*rank).route(*route), Indscal::subjects);
-                wrap(
-                    fit!(warm.into_iter().cloned().fold(indscal, Indscal::warm_start)),
-                    Parameters::Cp,
-                )
+                let indscal = Indscal::new(*rank).route(*route);
+                fit!(subjects.iter().copied().fold(indscal, Indscal::subjects), Parameters::Cp)
             }
-            Self::Shifted(options) => {
-                wrap(fit!(options.builder(array.modes())?), Parameters::Shifted)
+            Self::Shifted(options) => fit!(options.builder(array.modes())?, Parameters::Shifted),
+            Self::Parafac2 { rank, roles } => {
+                fit!(Parafac2::new(*rank).roles(roles.varying, roles.slabs), Parameters::Parafac2)
             }
-            Self::Parafac2 { rank, roles } => wrap(
-                fit!(Parafac2::new(*rank).roles(roles.varying, roles.slabs)),
-                Parameters::Parafac2,
-            ),
-        })
+        }
     }
 }
 
 impl TuckerOptions {
-    fn builder(&self, all_non_negative: bool) -> Tucker {
+    pub(crate) fn has_non_negative_core(&self, constraints: &[(Modes, Constraint)]) -> bool {
+        self.non_negative_core || constraints.contains(&(Modes::All, Constraint::NonNegative))
+    }
+
+    fn builder(&self, constraints: &[(Modes, Constraint)]) -> Tucker {
         let mut tucker =
             self.rotations.iter().cloned().fold(Tucker::reducing(&self.rank), Tucker::rotate);
         tucker = self.core_pattern.iter().cloned().fold(tucker, Tucker::core_pattern);
-        if self.non_negative_core || all_non_negative {
+        if self.has_non_negative_core(constraints) {
             tucker = tucker.non_negative_core();
         }
         if self.hosvd { tucker.hosvd() } else { tucker }
     }
-}
-
-fn wrap<M>(fit: Fit<M>, kind: fn(M) -> Parameters) -> (Parameters, Summary) {
-    let (model, summary) = fit.into_parts();
-    (kind(model), summary)
 }

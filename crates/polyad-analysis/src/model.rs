@@ -1,12 +1,14 @@
 //! A fitted model of any kind, with what is needed to use it again.
 
+use std::borrow::Cow;
+
 use polyad_array::shift::ShiftedModel;
 use polyad_array::{
     Array, ArrayError, Axis, CpModel, Mat, MatRef, Mode, Parafac2Model, Table, TuckerModel,
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{AnalysisError, Preprocessing, Rank, Spec, shifted};
+use crate::{AnalysisError, Method, Preprocessing, Rank, RawData, Spec, Training, shifted};
 
 /// The numbers of a fitted model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -83,7 +85,7 @@ impl Parameters {
                 model.modes().map(|mode| loadings((mode, model.factor(mode)))).collect()
             }
             Self::Tucker(model) => {
-                model.factors().map(loadings).chain([core_table(model, axes)?]).collect()
+                model.factors().map(loadings).chain([core_table(model, axes, Mode::A)?]).collect()
             }
             Self::Shifted(model) => shifted::tables(model, axes)?,
             Self::Parafac2(model) => {
@@ -111,8 +113,12 @@ pub fn core_label(model: &TuckerModel, axes: &[Axis], mode: Mode, level: usize) 
     }
 }
 
-/// The core unfolded along mode A.
-fn core_table(model: &TuckerModel, axes: &[Axis]) -> Result<Table, ArrayError> {
+/// The core with a row per level of one mode.
+pub(crate) fn core_table(
+    model: &TuckerModel,
+    axes: &[Axis],
+    rows: Mode,
+) -> Result<Table, ArrayError> {
     let shape = model.core().shape();
     let column_label = |mut column: usize| {
         let label = |mode: Mode| {
@@ -120,10 +126,16 @@ fn core_table(model: &TuckerModel, axes: &[Axis]) -> Result<Table, ArrayError> {
             column /= shape[mode.index()];
             core_label(model, axes, mode, level)
         };
-        Mode::all(shape.len()).skip(1).map(label).collect::<Vec<_>>().join(" ")
+        Mode::all(shape.len())
+            .cycle()
+            .skip(rows.index() + 1)
+            .take(shape.len() - 1)
+            .map(label)
+            .collect::<Vec<_>>()
+            .join(" ")
     };
-    let row_label = |level| core_label(model, axes, Mode::A, level);
-    Ok(Table::new("core", model.core().unfold(Mode::A)?.as_ref(), "core", row_label, column_label))
+    let row_label = |level| core_label(model, axes, rows, level);
+    Ok(Table::new("core", model.core().unfold(rows)?.as_ref(), "core", row_label, column_label))
 }
 
 /// The profiles of all slabs side by side.
@@ -142,10 +154,16 @@ fn profile_table(model: &Parafac2Model, mode: Mode, levels: &Axis, slabs: &Axis)
 pub struct Model {
     /// The options that it was fitted with.
     pub options: Spec,
-    /// How the data were prepared.
+    /// The data before cleaning, if there was any to do.
+    pub raw: Option<RawData>,
+    /// How they were then centred and scaled.
     pub preprocessing: Preprocessing,
     /// The names and labels of the modes.
     pub axes: Vec<Axis>,
+    /// The mode of the samples.
+    pub samples: Mode,
+    /// What new samples are judged against.
+    pub training: Training,
     /// The fitted numbers.
     pub parameters: Parameters,
 }
@@ -155,18 +173,59 @@ impl Model {
     ///
     /// # Errors
     ///
-    /// If the axes do not match the parameters.
+    /// If the axes, the options or the preprocessing do not match the parameters.
     pub fn check(&self) -> Result<(), AnalysisError> {
-        Ok(Axis::check_all(&self.axes, &self.parameters.shape())?)
+        let shape = self.parameters.shape();
+        Axis::check_all(&self.axes, &shape)?;
+        let count = shape[self.samples.within(shape.len())?];
+        if let Some(raw) = &self.raw {
+            ArrayError::require_shape(
+                "the number of raw modes",
+                &[shape.len()],
+                &[raw.shape.len()],
+            )?;
+            Axis::check_all(&raw.axes, &raw.shape)?;
+        }
+        if let Some(lengths) = self.preprocessing.sample_lengths() {
+            ArrayError::require_shape(
+                "the lengths of the samples",
+                &[count],
+                lengths.values.shape(),
+            )?;
+        }
+        let agree = match (&self.options.method, &self.parameters) {
+            (Method::Cp { .. } | Method::Pca { .. } | Method::Indscal(_), Parameters::Cp(_)) => {
+                true
+            }
+            (Method::Tucker(_), Parameters::Tucker(_)) => true,
+            (Method::Parafac2 { .. }, Parameters::Parafac2(own)) => {
+                own.roles().slabs == self.samples
+            }
+            (Method::Shifted(_), Parameters::Shifted(own)) => own.layout().slabs == self.samples,
+            _ => false,
+        };
+        agree.then_some(()).ok_or_else(|| {
+            AnalysisError::Mismatch("the options are those of another model".to_owned())
+        })
     }
 
-    /// Returns the parameters as named tables.
+    /// Returns the parameters with any normalising of the samples undone in their scores.
+    ///
+    /// # Errors
+    ///
+    /// As for [`check`](Self::check).
+    pub fn reported(&self) -> Result<Cow<'_, Parameters>, AnalysisError> {
+        self.check()?;
+        self.parameters.unnormalized(&self.preprocessing)
+    }
+
+    /// Returns the [`reported`](Self::reported) parameters as named tables.
     ///
     /// # Errors
     ///
     /// As for [`check`](Self::check).
     pub fn tables(&self) -> Result<Vec<Table>, AnalysisError> {
-        Ok(self.parameters.tables(&self.axes)?)
+        Ok(self.reported()?.tables(&self.axes)?)
     }
 
     /// Returns the model's array, in the units in which it was fitted.

@@ -1,6 +1,6 @@
 //! What a model leaves of its data, cell by cell and in sum.
 
-use polyad_array::{Array, ArrayError, ArrayView, CpModel, Labelled, Mat, Mode, Order};
+use polyad_array::{Array, ArrayError, ArrayView, Axis, CpModel, Labelled, Mat, Mode, Order};
 
 use crate::{AnalysisError, Model, Parameters};
 
@@ -24,18 +24,42 @@ impl Model {
     ///
     /// If they have another shape or other labels than those that were fitted.
     pub fn prepared<'a>(&self, data: &'a Labelled<'_>) -> Result<ArrayView<'a>, AnalysisError> {
-        ArrayError::require_shape("the data", &self.parameters.shape(), data.array().shape())?;
-        for (mode, (own, given)) in
-            Mode::all(self.axes.len()).zip(self.axes.iter().zip(data.axes()))
-        {
-            let pairs = own.labels.iter().flatten().zip(given.labels.iter().flatten());
-            if let Some((own, given)) = pairs.into_iter().find(|(own, given)| own != given) {
-                return Err(AnalysisError::InvalidSetting(format!(
-                    "mode {mode} of the data has {given:?} where the model has {own:?}"
-                )));
+        self.preprocessing.repeat(self.cleaned(data)?)
+    }
+
+    fn cleaned<'a>(&self, data: &'a Labelled<'_>) -> Result<ArrayView<'a>, AnalysisError> {
+        self.require_own(data)?;
+        // The stored labels serve data that come without theirs.
+        let relabelled = Labelled::new(data.array().view(), self.raw_layout().1.to_vec())?;
+        Ok(match self.raw {
+            Some(_) => {
+                self.options.cleaning.run(&relabelled, None, self.samples)?.array.into_owned()
+            }
+            None => data.array().view(),
+        })
+    }
+
+    /// Returns the shape and the axes of the data before cleaning.
+    pub fn raw_layout(&self) -> (Vec<usize>, &[Axis]) {
+        self.raw.as_ref().map_or_else(
+            || (self.parameters.shape(), &self.axes[..]),
+            |raw| (raw.shape.clone(), &raw.axes),
+        )
+    }
+
+    pub(crate) fn require_own(&self, data: &Labelled<'_>) -> Result<(), AnalysisError> {
+        self.check()?;
+        let (shape, axes) = self.raw_layout();
+        ArrayError::require_shape("the data", &shape, data.array().shape())?;
+        for (mode, (own, given)) in Mode::all(axes.len()).zip(axes.iter().zip(data.axes())) {
+            let mut pairs = own.labels.iter().flatten().zip(given.labels.iter().flatten());
+            if let Some((own, given)) = pairs.find(|(own, given)| own != given) {
+                let message =
+                    format!("mode {mode} of the data has {given:?} where the model has {own:?}");
+                return Err(AnalysisError::Mismatch(message));
             }
         }
-        self.preprocessing.repeat(data.array())
+        Ok(())
     }
 
     /// Returns the prepared data less the model's array. Missing cells stay missing.
@@ -47,14 +71,13 @@ impl Model {
         Ok(difference(&self.prepared(data)?, self.fitted()?))
     }
 
-    /// Returns the data less the model's array, with the preprocessing undone.
+    /// Returns the cleaned data less the model's array, with centring and scaling undone.
     ///
     /// # Errors
     ///
     /// As for [`prepared`](Self::prepared).
     pub fn residuals_in_original_units(&self, data: &Labelled<'_>) -> Result<Array, AnalysisError> {
-        self.prepared(data)?;
-        Ok(difference(data.array(), self.fitted_in_original_units()?))
+        Ok(difference(&self.cleaned(data)?, self.fitted_in_original_units()?))
     }
 
     /// Returns where the model misses the prepared data.
@@ -107,6 +130,26 @@ impl Model {
     }
 }
 
+/// Returns the root mean square of the observed cells at each level of `mode`, each square times its weight.
+pub(crate) fn root_mean_squares(
+    array: &ArrayView<'_>,
+    weights: Option<&ArrayView<'_>>,
+    mode: Mode,
+) -> Result<Vec<f64>, ArrayError> {
+    let (place, mut cells) = (mode.within(array.modes())?, array.view());
+    if let Some(weights) = weights.map(|weights| weights.in_order(array.order())) {
+        cells
+            .values_mut()
+            .iter_mut()
+            .zip(weights.values())
+            .for_each(|(x, weight)| *x *= weight.sqrt());
+    }
+    let mut tally =
+        Tally::new(array.shape(), place..place + 1, cells.magnitude()?.max(f64::MIN_POSITIVE));
+    tally.add(&cells, &vec![0; array.modes()]);
+    Ok(tally.root_mean_squares())
+}
+
 pub(crate) fn difference(observed: &ArrayView<'_>, mut fitted: Array) -> Array {
     let observed = observed.in_order(fitted.order());
     fitted
@@ -137,7 +180,7 @@ impl Tally {
         }
     }
 
-    fn add(&mut self, block: &Array, corner: &[usize]) {
+    fn add(&mut self, block: &ArrayView<'_>, corner: &[usize]) {
         let (shape, within) = (block.shape(), block.strides());
         let fastest = if block.order() == Order::C { shape.len() - 1 } else { 0 };
         let (step, scale) = (self.strides[fastest], self.unit.recip());

@@ -3,14 +3,14 @@
 use std::fmt;
 use std::str::FromStr;
 
-use polyad_array::{ArrayError, Mode, Shape};
-use polyad_fit::{Constraint, Control, Search};
+use polyad_array::{ArrayError, ArrayView, Mode, Shape};
+use polyad_fit::{Constraint, Control, Search, symmetric_modes};
 use serde::{Deserialize, Serialize};
 
-use crate::Method;
+use crate::{AnalysisError, Cleaning, Method};
 
 /// The size of a model.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
 pub enum Rank {
     /// The number of components.
@@ -98,6 +98,14 @@ pub struct Spec {
     /// The constraints on the loadings.
     #[serde(default)]
     pub constraints: Vec<(Modes, Constraint)>,
+    /// The mode of the samples, if not the model's own; see [`sample_mode`](Self::sample_mode).
+    pub samples: Option<Mode>,
+    /// What is taken out of the data first.
+    #[serde(default)]
+    pub cleaning: Cleaning,
+    /// Whether each sample is then scaled to sum of squares 1. The tables of the model undo that in the scores.
+    #[serde(default)]
+    pub normalize: bool,
     /// The modes to centre across.
     #[serde(default)]
     pub center: Modes,
@@ -121,6 +129,9 @@ impl Spec {
         Self {
             method,
             constraints: Vec::new(),
+            samples: None,
+            cleaning: Cleaning::default(),
+            normalize: false,
             center: Modes::default(),
             scale: Modes::default(),
             starts: None,
@@ -135,6 +146,30 @@ impl Spec {
     pub fn constrain(mut self, modes: impl Into<Modes>, constraint: Constraint) -> Self {
         self.constraints.push((modes.into(), constraint));
         self
+    }
+
+    /// Returns the mode of the samples in `array`: that of the slabs or of the subjects, or else A unless told.
+    ///
+    /// # Errors
+    ///
+    /// If [`samples`](Self::samples) names a mode that the array lacks, or that cannot be the samples of this model.
+    pub fn sample_mode(&self, array: &ArrayView<'_>) -> Result<Mode, AnalysisError> {
+        let own = match &self.method {
+            Method::Parafac2 { roles, .. } => Some(roles.slabs),
+            Method::Shifted(options) => Some(options.roles.slabs),
+            Method::Indscal(options) => {
+                let pair = symmetric_modes(array, options.subjects)?;
+                Mode::all(3).find(|mode| !pair.contains(mode))
+            }
+            _ => None,
+        };
+        match (own, self.samples) {
+            (Some(own), Some(told)) if own != told => Err(AnalysisError::InvalidSetting(format!(
+                "the samples of this model are mode {own}, its slabs or subjects, and cannot be mode {told}"
+            ))),
+            (_, Some(told)) => Ok(told.within(array.modes()).map(|_| told)?),
+            _ => Ok(own.unwrap_or(Mode::A)),
+        }
     }
 
     pub(crate) fn search(&self, control: &Control) -> Search {

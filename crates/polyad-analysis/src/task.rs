@@ -1,23 +1,29 @@
 //! A spec bound to its prepared data.
 
-use polyad_array::{ArrayView, Axis, CpModel, Labelled, Mode};
+use polyad_array::random::uniform;
+use polyad_array::{Array, ArrayView, Axis, CpModel, Labelled, Mode};
 use polyad_fit::{Constraint, Control, Search, Summary, symmetric_modes};
+use polyad_search::Random;
 use polyad_stationary::{Classification, Objective, StationaryError};
 
-use crate::{AnalysisError, Method, Parameters, Preprocessing, Spec};
+use crate::prepare::Cleaned;
+use crate::samples::ties_samples;
+use crate::{AnalysisError, Method, Parameters, Preprocessing, RawData, Spec};
 
 /// Everything that a fit and its verdict are made from.
 pub(crate) struct Task<'a> {
     pub(crate) array: ArrayView<'a>,
     pub(crate) weights: Option<&'a ArrayView<'a>>,
     pub(crate) axes: &'a [Axis],
+    pub(crate) samples: Mode,
     pub(crate) spec: &'a Spec,
     pub(crate) control: &'a Control,
-    pub(crate) preprocessing: Preprocessing,
+    pub(crate) raw: Option<&'a RawData>,
+    pub(crate) preprocessing: &'a Preprocessing,
 }
 
 impl Task<'_> {
-    /// Prepares the data as the spec says, and does some work on them.
+    /// Prepares the data as the spec says, and does some work on them. Errors get the labels of the data.
     pub(crate) fn with<T>(
         data: &Labelled<'_>,
         weights: Option<&ArrayView<'_>>,
@@ -25,13 +31,26 @@ impl Task<'_> {
         control: &Control,
         work: impl FnOnce(&Task<'_>) -> Result<T, AnalysisError>,
     ) -> Result<T, AnalysisError> {
-        let mut counted = data.array().view();
-        weights.map_or(Ok(()), |weights| counted.mask(weights))?;
-        let (center, scale) = (spec.center.of(counted.modes())?, spec.scale.of(counted.modes())?);
-        let subjects = spec.method.subjects_to_convert(&counted)?;
-        let (preprocessing, array) =
-            Preprocessing::prepare_from(&counted, subjects, &center, &scale)?;
-        work(&Task { array, weights, axes: data.axes(), spec, control, preprocessing })
+        let (samples, count) = (spec.sample_mode(data.array())?, data.axes().len());
+        let constraints = spec.method.spell_out(&spec.constraints, count)?;
+        if let Some(tie) = ties_samples(&constraints, samples).filter(|_| spec.normalize) {
+            let message = format!(
+                "scores that are {} would not stay so when normalising is undone",
+                tie.name()
+            );
+            return Err(AnalysisError::InvalidSetting(message));
+        }
+        let Cleaned { array, weights, axes, raw } = spec.cleaning.run(data, weights, samples)?;
+        let run = || {
+            let (subjects, normalize) =
+                (spec.method.subjects_to_convert(&array)?, spec.normalize.then_some(samples));
+            let (center, scale) = (spec.center.of(count)?, spec.scale.of(count)?);
+            let (preprocessing, array) =
+                Preprocessing::prepare_from(array, subjects, normalize, &center, &scale)?;
+            let (weights, raw, preprocessing) = (weights.as_ref(), raw.as_ref(), &preprocessing);
+            work(&Task { array, weights, axes: &axes, samples, spec, control, raw, preprocessing })
+        };
+        run().map_err(|error| error.labelled(&axes))
     }
 
     /// Returns the same task on other prepared data.
@@ -40,18 +59,46 @@ impl Task<'_> {
         array: ArrayView<'b>,
         weights: Option<&'b ArrayView<'b>>,
     ) -> Task<'b> {
-        let &Self { axes, spec, control, .. } = self;
-        Task { array, weights, axes, spec, control, preprocessing: self.preprocessing.clone() }
+        let &Self { axes, samples, spec, control, raw, preprocessing, .. } = self;
+        Task { array, weights, axes, samples, spec, control, raw, preprocessing }
     }
 
-    /// Returns the mode of the samples: that of the slabs or the subjects, or else A.
-    pub(crate) fn samples(&self) -> Result<Mode, AnalysisError> {
-        Ok(match (&self.spec.method, self.tied()?) {
-            (Method::Parafac2 { roles, .. }, _) => roles.slabs,
-            (Method::Shifted(options), _) => options.roles.slabs,
-            (_, tied) => Mode::all(3)
-                .find(|mode| !tied.is_some_and(|pair| pair.contains(mode)))
-                .unwrap_or(Mode::A),
+    /// Does some work on the given samples alone, which may repeat.
+    pub(crate) fn on_samples<T>(
+        &self,
+        levels: &[usize],
+        work: impl FnOnce(&Task<'_>) -> Result<T, AnalysisError>,
+    ) -> Result<T, AnalysisError> {
+        let weights =
+            self.weights.map(|weights| weights.select(self.samples, levels)).transpose()?;
+        let spec = self.spec.for_samples(self.samples, levels, self.array.modes())?;
+        work(&Task {
+            spec: &spec,
+            ..self.on(self.array.select(self.samples, levels)?, weights.as_ref())
+        })
+    }
+
+    pub(crate) fn sample_count(&self) -> usize {
+        self.array.shape().get(self.samples.index()).copied().unwrap_or(0)
+    }
+
+    /// Returns a number from 0 to 1 per cell, laid out like the array. A cell of a symmetric slice has that of its
+    /// mirror image.
+    pub(crate) fn draw_cells(&self, random: &mut Random) -> Result<Array, AnalysisError> {
+        let mut draws = Array::zeros(self.array.shape(), polyad_array::Order::C)?;
+        draws.values_mut().fill_with(|| uniform(random, 0.0, 1.0));
+        if let Some([first, second]) = self.tied()?.map(|pair| pair.map(Mode::index)) {
+            draws = Array::from_fn(self.array.shape(), |index| {
+                let mut sorted = index.to_vec();
+                (sorted[first], sorted[second]) =
+                    (index[first].min(index[second]), index[first].max(index[second]));
+                draws.get(&sorted).unwrap_or(1.0)
+            })?;
+        }
+        Ok(if self.array.order() == draws.order() {
+            draws
+        } else {
+            draws.in_order(self.array.order()).into_owned()
         })
     }
 
@@ -60,27 +107,17 @@ impl Task<'_> {
     }
 
     pub(crate) fn fit(&self) -> Result<(Parameters, Summary), AnalysisError> {
-        self.spec.method.fit(
-            (&self.array, self.weights),
-            &self.spec.constraints,
-            self.search(),
-            None,
-        )
+        self.fit_from(None, self.search())
     }
 
-    /// Goes on from `start` alone.
-    pub(crate) fn resume(
+    /// Goes on from `start` alone or, without one, searches.
+    pub(crate) fn fit_from(
         &self,
-        start: &CpModel,
+        start: Option<&Parameters>,
         search: Search,
     ) -> Result<(Parameters, Summary), AnalysisError> {
-        let search = Search { starts: Some(1), ..search };
-        self.spec.method.fit(
-            (&self.array, self.weights),
-            &self.spec.constraints,
-            search,
-            Some(start),
-        )
+        let search = Search { starts: start.map_or(search.starts, |_| Some(1)), ..search };
+        self.spec.method.fit((&self.array, self.weights), &self.spec.constraints, search, start)
     }
 
     pub(crate) fn constraints(&self) -> Result<Vec<(Mode, Constraint)>, AnalysisError> {

@@ -27,6 +27,15 @@ impl Axis {
         self.given_label(level).unwrap_or_else(|| level.saturating_add(1).to_string())
     }
 
+    /// Returns the axis of the given levels. Where there were no labels, they keep their numbers.
+    #[must_use]
+    pub fn select(&self, levels: &[usize]) -> Self {
+        Self {
+            name: self.name.clone(),
+            labels: Some(levels.iter().map(|&level| self.label(level)).collect()),
+        }
+    }
+
     /// Returns the labels as numbers, if they all are.
     pub fn values(&self) -> Option<Vec<f64>> {
         self.labels
@@ -103,8 +112,7 @@ impl<'a> Labelled<'a> {
     /// As for [`ArrayView::select`].
     pub fn select(&self, mode: Mode, levels: &[usize]) -> Result<Labelled<'static>, ArrayError> {
         let (array, mut axes) = (self.array.select(mode, levels)?, self.axes.clone());
-        axes[mode.index()].labels =
-            Some(levels.iter().map(|&level| self.axes[mode.index()].label(level)).collect());
+        axes[mode.index()] = self.axes[mode.index()].select(levels);
         Ok(Labelled { array, axes })
     }
 

@@ -1,10 +1,10 @@
 //! The PARAFAC2 form: CP with profiles of its own in every slab.
 
-use polyad_linalg::{Mat, MatRef, product};
+use polyad_linalg::{Mat, MatRef, gram, product, unit_columns};
 use serde::{Deserialize, Serialize};
 
 use crate::loadings::check_loadings;
-use crate::{Array, ArrayError, Matrix, Mode, cell_count};
+use crate::{Array, ArrayError, Matrix, Mode, cell_count, missing_as_zero};
 
 /// The parts that the three modes play in a model whose profiles vary from slab to slab.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -121,6 +121,26 @@ impl Parafac2Model {
     /// Returns the loadings of the mode that all slabs share.
     pub fn loadings(&self) -> MatRef<'_, f64> {
         self.loadings.0.as_ref()
+    }
+
+    /// Returns the cosines between the profiles, averaged over the slabs, and the root mean square by which those
+    /// of a slab differ from them. Slabs count by their amounts.
+    pub fn cross_product(&self) -> (Mat<f64>, f64) {
+        let cosines = |own| gram(unit_columns(missing_as_zero(own).as_ref()).as_ref());
+        let (own, known): (Vec<_>, _) =
+            (self.profiles().map(cosines).collect(), missing_as_zero(self.amounts()));
+        let (relative, rank) = (&known / known.norm_max().max(f64::MIN_POSITIVE), known.ncols());
+        let (mut common, mut spread, mut total) =
+            (Mat::identity(rank, rank), 0.0, f64::MIN_POSITIVE);
+        for (r, s) in (0..rank).flat_map(|r| (0..r).map(move |s| (r, s))) {
+            let weights = (0..own.len()).map(|k| (relative[(k, r)] * relative[(k, s)]).powi(2));
+            let slabs = || weights.clone().zip(own.iter().map(|own| own[(r, s)]));
+            let weight = weights.clone().sum::<f64>().max(f64::MIN_POSITIVE);
+            let mean = slabs().map(|(weight, cosine)| weight * cosine).sum::<f64>() / weight;
+            spread += slabs().map(|(weight, cosine)| weight * (cosine - mean).powi(2)).sum::<f64>();
+            (common[(r, s)], common[(s, r)], total) = (mean, mean, total + weight);
+        }
+        (common, (spread / total).sqrt())
     }
 
     /// Returns the shape of the model's array.

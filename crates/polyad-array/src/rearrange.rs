@@ -106,6 +106,17 @@ impl ArrayView<'_> {
         self.copy_modes(0, modes, self.order())
     }
 
+    /// Returns the same cells with a further mode, of one level, in the place of `mode`.
+    ///
+    /// # Errors
+    ///
+    /// If that place is past the end.
+    pub fn with_mode(&self, mode: Mode) -> Result<Array, ArrayError> {
+        let mut shape = self.shape().to_vec();
+        shape.insert(mode.within(self.modes() + 1)?, 1);
+        Array::new(self.values().to_vec(), &shape, self.order())
+    }
+
     /// Returns the slice at one level of `mode`: an array of the other modes.
     ///
     /// # Errors

@@ -1,6 +1,6 @@
 use polyad_linalg::{Mat, MatRef};
 
-use crate::{Axis, Mode};
+use crate::{ArrayError, Axis, Labelled, Mode};
 
 /// A named matrix with labelled rows and columns: the form in which every result leaves polyad.
 #[derive(Clone, Debug, PartialEq)]
@@ -30,16 +30,40 @@ impl Table {
         }
     }
 
+    /// Returns a labelled matrix as a table. Rows and columns without labels are numbered from 1.
+    ///
+    /// # Errors
+    ///
+    /// If it does not have two modes.
+    pub fn from_matrix(name: impl ToString, matrix: &Labelled<'_>) -> Result<Self, ArrayError> {
+        ArrayError::require_shape("the number of modes of a table", &[2], &[matrix.axes().len()])?;
+        let (values, axes) = (matrix.array().unfold(Mode::A)?, matrix.axes());
+        Ok(Self::new(
+            name,
+            values.as_ref(),
+            axes[0].title(Mode::A),
+            |i| axes[0].label(i),
+            |j| axes[1].label(j),
+        ))
+    }
+
     /// Returns the table of one mode's loadings, named by the mode's letter.
     pub fn loadings(mode: Mode, axis: &Axis, values: MatRef<'_, f64>) -> Self {
         let component = |r: usize| format!("component {}", r + 1);
         Self::new(mode, values, axis.title(mode), |level| axis.label(level), component)
     }
 
+    /// Returns the same table under another name.
+    #[must_use]
+    pub fn renamed(self, name: impl ToString) -> Self {
+        Self { name: name.to_string(), ..self }
+    }
+
     /// Puts `prefix` before the name.
     #[must_use]
     pub fn prefixed(self, prefix: &str) -> Self {
-        Self { name: format!("{prefix}{}", self.name), ..self }
+        let name = format!("{prefix}{}", self.name);
+        self.renamed(name)
     }
 
     /// Returns the name, which serves as that of a file, a sheet or a variable.

@@ -64,7 +64,8 @@ impl Console {
         threads: Option<usize>,
         work: impl FnOnce(&Resources) -> Result<T, E>,
     ) -> Result<T, Failure> {
-        let result = self.with_progress(|control| work(&Resources { threads, control }));
+        let result =
+            self.with_progress(|control| work(&Resources { threads, control, workers: None }));
         self.check_interrupt()?;
         result.map_err(Into::into)
     }

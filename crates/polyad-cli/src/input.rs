@@ -91,7 +91,8 @@ impl Input {
     /// Returns the options for a second file of the same layout, such as the weights.
     pub(crate) fn companion_options(&self) -> ReadOptions {
         let mut options = ReadOptions::default().for_tables_only();
-        (options.matrix, options.decimal) = (self.matrix, self.decimal);
+        (options.matrix, options.decimal, options.transpose) =
+            (self.matrix, self.decimal, self.transpose);
         options
     }
 }

@@ -12,6 +12,7 @@ mod console;
 mod failure;
 mod input;
 mod problem;
+mod stored;
 mod summary;
 mod verbs;
 
@@ -21,12 +22,17 @@ use clap::{Parser, Subcommand};
 
 pub use self::console::Console;
 pub use self::failure::INTERRUPTED;
-use self::verbs::{Answer, check, convert, export, fit, info, rank, select, simplify, simulate};
+use self::verbs::{
+    Answer, check, compare, convert, export, fit, info, predict, rank, select, simplify, simulate,
+    validate,
+};
 
 const EXAMPLES: &str = "\
 Examples:
   polyad info eem.csv
   polyad fit cp eem.csv --rank 3 --nonneg all --out result
+  polyad validate result eem.csv
+  polyad predict result new.csv --out scored
   polyad export result --fitted fitted.npy";
 
 /// Three-way component analysis: takes an array apart into its sources.
@@ -44,6 +50,9 @@ struct Arguments {
 enum Verb {
     Fit(Box<fit::Fit>),
     Select(Box<select::Select>),
+    Validate(Box<validate::Validate>),
+    Predict(Box<predict::Predict>),
+    Compare(compare::Compare),
     Check(Box<check::Check>),
     Simplify(simplify::Simplify),
     Rank(rank::Rank),
@@ -70,6 +79,9 @@ pub fn run(
     let answer = match verb {
         Verb::Fit(verb) => verb.run(console, command_line(&arguments).as_deref()),
         Verb::Select(verb) => verb.run(console, command_line(&arguments).as_deref()),
+        Verb::Validate(verb) => verb.run(console, command_line(&arguments).as_deref()),
+        Verb::Predict(verb) => verb.run(console, command_line(&arguments).as_deref()),
+        Verb::Compare(verb) => verb.run(console, command_line(&arguments).as_deref()),
         Verb::Check(verb) => verb.run(console),
         Verb::Simplify(verb) => verb.run(console),
         Verb::Rank(verb) => verb.run(console),

@@ -1,6 +1,6 @@
 //! Words and tables for the terminal.
 
-use comfy_table::{CellAlignment, Table, presets};
+use comfy_table::{CellAlignment, Row, Table, presets};
 use polyad::analysis::{Analysis, Verdict};
 use polyad::report::words;
 pub(crate) use polyad::report::words::{loss, printable, shape_with_names};
@@ -8,9 +8,9 @@ pub(crate) use polyad::report::words::{loss, printable, shape_with_names};
 /// The most optima that are listed.
 const OPTIMA_SHOWN: usize = 5;
 
-pub(crate) fn describe(analysis: &Analysis, missing: usize) -> String {
+pub(crate) fn describe(analysis: &Analysis) -> String {
     let report = &analysis.report;
-    let mut facts = words::facts(analysis, missing);
+    let mut facts = words::facts(analysis);
     facts.push(("time", format!("{:.3} s", report.seconds.fit)));
     let mut parts = vec![fact_list(&facts), laid_out(words::shares(analysis))];
     if report.fit.optima.len() > 1 {
@@ -38,7 +38,12 @@ pub(crate) fn table<const N: usize>(
     laid_out(std::iter::once(header.map(String::from)).chain(rows))
 }
 
-pub(crate) fn laid_out<const N: usize>(rows: impl IntoIterator<Item = [String; N]>) -> String {
+/// Sets tables one below the other, and then some sentences.
+pub(crate) fn tables_and_findings(tables: Vec<Vec<Vec<String>>>, findings: &[String]) -> String {
+    tables.into_iter().map(laid_out).chain([findings.join("\n")]).collect::<Vec<_>>().join("\n\n")
+}
+
+pub(crate) fn laid_out(rows: impl IntoIterator<Item = impl Into<Row>>) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).add_rows(rows);
     for (index, column) in table.column_iter_mut().enumerate() {

@@ -28,6 +28,7 @@ const DIRECT_SIDE: usize = 500;
 pub struct Pca {
     rank: usize,
     rotation: Option<Rotation>,
+    warm: Option<CpModel>,
     constraints: Vec<(Mode, Constraint)>,
     search: Search,
 }
@@ -35,7 +36,13 @@ pub struct Pca {
 impl Pca {
     /// Returns the model with `rank` components.
     pub fn new(rank: usize) -> Self {
-        Self { rank, rotation: None, constraints: Vec::new(), search: Search::default() }
+        Self {
+            rank,
+            rotation: None,
+            warm: None,
+            constraints: Vec::new(),
+            search: Search::default(),
+        }
     }
 
     /// Rotates the orthonormal loadings of the one mode that `rotation` names, or else of mode B. The other
@@ -43,6 +50,12 @@ impl Pca {
     #[must_use]
     pub fn rotate(self, rotation: Rotation) -> Self {
         Self { rotation: Some(rotation), ..self }
+    }
+
+    /// Starts curve resolution from `model`. Principal components are unique, and take no start.
+    #[must_use]
+    pub fn warm_start(self, model: CpModel) -> Self {
+        Self { warm: Some(model), ..self }
     }
 
     builder_methods!(CpModel);
@@ -72,7 +85,7 @@ impl Pca {
         let data = Data::new(array, weights)?;
         let mut problem = CpProblem::new(&data, &rules, self.rank, &self.search)?;
         if !mixable {
-            return problem.report(problem.search_without_surplus()?);
+            return problem.report(problem.search_from(self.warm.as_ref())?);
         }
         if matches!(self.rotation, Some(Rotation::Procrustes { .. })) {
             problem.freedom.fill(Freedom::ScaleInPlace);

@@ -69,6 +69,8 @@ pub struct Summary {
     pub sum_of_squares: f64,
     /// `100 (1 - loss / sum_of_squares)`, which is right even where those overflow.
     pub explained_percent: f64,
+    /// The cells that are neither missing nor of weight 0.
+    pub observed_cells: usize,
     /// Why the best run stopped.
     pub termination: Termination,
     /// The iterations of the best run.
@@ -155,6 +157,7 @@ impl Summary {
             loss: data.original_loss(found.best.loss),
             sum_of_squares: data.original_loss(data.total),
             explained_percent,
+            observed_cells: data.observed_cells(),
             termination: found.best.termination,
             iterations: found.best.iterations,
             starts: Starts {

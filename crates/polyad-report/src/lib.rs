@@ -10,11 +10,14 @@
 //! # Ok::<(), polyad_analysis::AnalysisError>(())
 //! ```
 
+pub mod comparison;
 mod fit;
 mod page;
 mod plot;
+pub mod prediction;
 pub mod selection;
 mod study;
+pub mod validation;
 pub mod words;
 
 pub use fit::of_fit;

@@ -1,6 +1,8 @@
 //! A fit in words, for the page and the terminal alike.
 
-use polyad_analysis::{Analysis, Method, Model, Modes, Operation, Parameters, Report, core_label};
+use polyad_analysis::{
+    Analysis, Method, Model, Modes, Operation, Parameters, Report, Step, core_label,
+};
 use polyad_array::{Axis, Mode, Shape};
 use polyad_fit::Rotation;
 use polyad_theory::uniqueness::ShiftConditions;
@@ -8,15 +10,17 @@ use polyad_theory::uniqueness::ShiftConditions;
 /// The most elements of a core that are listed.
 const ELEMENTS_SHOWN: usize = 8;
 
-/// Returns the facts of a fit to data with so many missing cells, each with its name.
-pub fn facts(analysis: &Analysis, missing: usize) -> Vec<(&'static str, String)> {
+/// Returns the facts of a fit, each with its name.
+pub fn facts(analysis: &Analysis) -> Vec<(&'static str, String)> {
     let Analysis { model, report, .. } = analysis;
     let fit = &report.fit;
     let mut facts = vec![
         ("model", format!("{}, rank {}", report.model, report.rank)),
         ("data", shape_with_names(&report.shape, &model.axes)),
     ];
-    let missing_percent = 100.0 * missing as f64 / report.shape.iter().product::<usize>() as f64;
+    let cells: usize = report.shape.iter().product();
+    let missing = cells - fit.observed_cells;
+    let missing_percent = 100.0 * missing as f64 / cells as f64;
     facts.extend(
         (missing > 0).then(|| ("missing", format!("{missing} cells ({missing_percent:.1} %)"))),
     );
@@ -78,17 +82,38 @@ fn listed(name: &str, items: Vec<String>) -> Option<(&str, String)> {
     (!items.is_empty()).then(|| (name, items.join("; ")))
 }
 
+fn cleaning(model: &Model) -> Vec<String> {
+    let (cleaning, (raw, _), shape) =
+        (&model.options.cleaning, model.raw_layout(), model.parameters.shape());
+    let done = [
+        (!cleaning.missing.is_empty(), "some values made missing"),
+        (cleaning.blank.is_some(), "blank subtracted"),
+        (cleaning.scatter.is_some(), "scatter cut"),
+    ];
+    let trimmed =
+        Mode::all(shape.len()).zip(shape.iter().zip(&raw)).filter(|(_, (kept, all))| kept < all);
+    let trimmed =
+        trimmed.map(|(mode, (kept, all))| format!("{kept} of {all} levels of {mode} kept"));
+    done.into_iter()
+        .filter(|(is_done, _)| *is_done)
+        .map(|(_, words)| words.to_owned())
+        .chain(trimmed)
+        .collect()
+}
+
 fn preprocessing(model: &Model) -> Vec<String> {
-    let words =
-        |operation| if operation == Operation::Center { "centred across" } else { "scaled within" };
+    let describe = |step: &Step| match step.operation {
+        Operation::Center => format!("centred across {}", step.mode),
+        Operation::Normalize => "samples normalised".to_owned(),
+        _ => format!("scaled within {}", step.mode),
+    };
     let converted =
         model.preprocessing.converts_dissimilarities().then(|| "scalar products".to_owned());
-    let steps = model
-        .preprocessing
-        .steps()
-        .iter()
-        .map(|step| format!("{} {}", words(step.operation), step.mode));
-    converted.into_iter().chain(steps).collect()
+    cleaning(model)
+        .into_iter()
+        .chain(converted)
+        .chain(model.preprocessing.steps().iter().map(describe))
+        .collect()
 }
 
 fn rotations(method: &Method) -> Vec<String> {
@@ -151,6 +176,19 @@ fn constraints(model: &Model) -> Vec<String> {
         .iter()
         .map(|(modes, c)| format!("{} {}", names(modes), c.name()))
         .collect()
+}
+
+/// Prints four significant digits, and a dash for a missing value.
+pub fn figure(value: f64) -> String {
+    if value.is_nan() {
+        "-".to_owned()
+    } else if (1e-3..1e6).contains(&value.abs()) {
+        format!("{value:.*}", (3.0 - value.abs().log10().floor()).max(0.0) as usize)
+    } else if value == 0.0 {
+        "0".to_owned()
+    } else {
+        format!("{value:.3e}")
+    }
 }
 
 /// Prints nine significant digits, which is about what the default tolerance settles.

@@ -63,6 +63,12 @@ impl Control {
         self.observer = Some(Arc::new(observer));
     }
 
+    /// Returns a control that is cancelled with this one, and tells nobody of its progress.
+    #[must_use]
+    pub fn quiet(&self) -> Self {
+        Self { cancel: self.cancel.clone(), observer: None }
+    }
+
     /// Returns a function to call as each of `planned` jobs ends, which reports the count.
     pub fn counter(&self, planned: usize) -> impl Fn() + Sync {
         let done = AtomicUsize::new(0);

@@ -13,4 +13,7 @@ pub enum SearchError {
     /// The number of starts is zero or past the limit.
     #[error("the number of starts must be from 1 to {max}, not {0}", max = Search::MAX_STARTS)]
     InvalidStarts(usize),
+    /// A [`Relay`](crate::Relay) gave no endings.
+    #[error("{0}")]
+    Relay(String),
 }

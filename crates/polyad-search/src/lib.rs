@@ -38,6 +38,7 @@ mod control;
 mod damped;
 mod error;
 mod optima;
+mod relay;
 mod run;
 mod search;
 
@@ -46,5 +47,6 @@ pub use control::{Cancel, Control, Progress};
 pub use damped::{Damped, Trial, damp};
 pub use error::SearchError;
 pub use optima::Optimum;
+pub use relay::{Ending, Explore, Relay};
 pub use run::{Observation, Run, Stopping, Termination};
 pub use search::{Found, Landscape, Outcome, Random, Search, random_stream};

@@ -1,13 +1,15 @@
 //! The search over starts.
 
 use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use rand::SeedableRng;
 use rayon::prelude::*;
+use serde::{Deserialize, Serialize};
 
 use crate::optima::{Basin, merge};
-use crate::{Control, Optimum, Progress, Run, SearchError, Stopping, Termination};
+use crate::{Control, Ending, Optimum, Progress, Relay, Run, SearchError, Stopping, Termination};
 
 /// The generator behind every random choice. It gives the same numbers on every platform.
 pub type Random = rand_chacha::ChaCha8Rng;
@@ -20,7 +22,7 @@ pub fn random_stream(seed: u64, index: u64) -> Random {
 }
 
 /// Where a run ended.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Outcome<P> {
     /// The parameters.
     pub point: P,
@@ -46,6 +48,11 @@ impl<P> Outcome<P> {
             termination: run.termination().unwrap_or(Termination::IterationLimit),
             iterations: run.iterations(),
         }
+    }
+
+    fn map<Q>(self, change: impl FnOnce(P) -> Q) -> Outcome<Q> {
+        let Self { point, loss, termination, iterations } = self;
+        Outcome { point: change(point), loss, termination, iterations }
     }
 }
 
@@ -137,6 +144,8 @@ pub struct Search {
     pub stopping: Stopping,
     /// Progress and cancelling.
     pub control: Control,
+    /// Who runs the starts, if not this process. The result is the same.
+    pub relay: Option<Arc<dyn Relay>>,
 }
 
 impl Default for Search {
@@ -150,6 +159,7 @@ impl Default for Search {
             seed: 0,
             stopping,
             control: Control::default(),
+            relay: None,
         }
     }
 }
@@ -160,8 +170,8 @@ const RIVAL: f64 = 1.25;
 /// Starts whose points are held at once, and optima whose points are kept between such batches.
 const BATCH: usize = 64;
 
-/// A basin whose point may have been dropped to save memory.
-type BasinOf<L> = Basin<Option<<L as Landscape>::Point>>;
+/// A basin with the number of its best start, and that start's point if it is at hand.
+type BasinOf<L> = Basin<(usize, Option<<L as Landscape>::Point>)>;
 
 impl Search {
     /// The most starts of one search.
@@ -190,14 +200,22 @@ impl Search {
     /// If the settings are invalid or a descent fails.
     pub fn run<L: Landscape>(&self, landscape: &L) -> Result<Found<L::Point>, L::Error> {
         self.check()?;
-        let mut basins = Vec::new();
+        let (mut basins, mut relayed) = (Vec::new(), Vec::new());
         let (mut done, mut planned) = (0, self.starts.unwrap_or(*self.automatic_starts.start()));
         while done < planned {
             let batch = done..planned.min(done + self.good_enough.map_or(BATCH, |_| 8));
             done = batch.end;
-            basins.extend(self.explore(landscape, batch, planned)?);
+            if let Some(relay) = &self.relay {
+                if relayed.len() < batch.end {
+                    relayed.extend(self.relayed(&**relay, landscape, relayed.len()..planned)?);
+                }
+                let outcomes = batch.map(|start| relayed[start].clone().map(|()| (start, None)));
+                basins.extend(outcomes.map(|outcome| Basin { outcome, starts: 1, refined: false }));
+            } else {
+                basins.extend(self.explore(landscape, &batch.collect::<Vec<_>>(), planned)?);
+            }
             merge(&mut basins, self.same_loss, landscape.resolution());
-            basins.iter_mut().skip(BATCH).for_each(|basin| basin.outcome.point = None);
+            basins.iter_mut().skip(BATCH).for_each(|basin| basin.outcome.point.1 = None);
             if self.control.cancel.is_cancelled()
                 || self.good_enough.is_some_and(|loss| basins[0].loss() < loss)
             {
@@ -215,35 +233,68 @@ impl Search {
             let Outcome { point, loss, termination, iterations } = basin.outcome;
             let cancelled = self.control.cancel.is_cancelled();
             let termination = if cancelled { Termination::Cancelled } else { termination };
-            Some(Outcome { point: point?, loss, termination, iterations })
+            Some(Outcome { point: point.1?, loss, termination, iterations })
         });
         Ok(Found { best: best.ok_or(SearchError::InvalidStarts(0))?, optima, refinement_gain })
     }
 
-    fn explore<L: Landscape>(
+    fn relayed<L: Landscape>(
+        &self,
+        relay: &dyn Relay,
+        landscape: &L,
+        starts: Range<usize>,
+    ) -> Result<Vec<Ending>, L::Error> {
+        let (mut failure, count) = (None, starts.len());
+        let endings = relay.endings(starts, &mut |starts| {
+            let ending = |&start| Ok(self.descend(landscape, start)?.map(drop));
+            starts.par_iter().map(ending).collect::<Result<_, L::Error>>().map_err(|error| {
+                failure = Some(error);
+                SearchError::Relay(String::new())
+            })
+        });
+        match (failure, endings) {
+            (Some(error), _) => Err(error),
+            (_, Ok(endings)) if endings.len() != count => {
+                Err(SearchError::Relay(format!("{} of {count} starts came back", endings.len()))
+                    .into())
+            }
+            (_, endings) => Ok(endings?),
+        }
+    }
+
+    fn descend<L: Landscape>(
         &self,
         landscape: &L,
-        batch: Range<usize>,
-        planned: usize,
-    ) -> Result<Vec<BasinOf<L>>, L::Error> {
+        start: usize,
+    ) -> Result<Outcome<L::Point>, L::Error> {
         let rough = Stopping {
             relative: self.stopping.relative.max(1e-8),
             max_iterations: (self.stopping.max_iterations - 1).clamp(1, 1024),
             divergence: self.stopping.divergence.map(|share| share.max(2e-4)),
             ..self.stopping
         };
-        let done = AtomicUsize::new(batch.start);
+        let mut run = Run::new(rough, &self.control);
+        let point =
+            landscape.explore(start, &mut random_stream(self.seed, start as u64), &mut run)?;
+        Ok(Outcome::new(point, &run))
+    }
+
+    fn explore<L: Landscape>(
+        &self,
+        landscape: &L,
+        batch: &[usize],
+        planned: usize,
+    ) -> Result<Vec<BasinOf<L>>, L::Error> {
+        let done = AtomicUsize::new(batch[0]);
         batch
-            .into_par_iter()
+            .par_iter()
             .with_max_len(1)
-            .filter(|&start| start == 0 || !self.control.cancel.is_cancelled())
-            .map(|start| {
-                let mut run = Run::new(rough, &self.control);
-                let mut random = random_stream(self.seed, start as u64);
-                let point = landscape.explore(start, &mut random, &mut run)?;
+            .filter(|&&start| start == 0 || !self.control.cancel.is_cancelled())
+            .map(|&start| {
+                let outcome = self.descend(landscape, start)?.map(|point| (start, Some(point)));
                 let done = done.fetch_add(1, Ordering::Relaxed) + 1;
                 self.control.report(Progress::Exploring { done, planned });
-                Ok(Basin { outcome: Outcome::new(Some(point), &run), starts: 1, refined: false })
+                Ok(Basin { outcome, starts: 1, refined: false })
             })
             .collect()
     }
@@ -280,12 +331,14 @@ impl Search {
         landscape: &L,
         basin: &mut BasinOf<L>,
     ) -> Result<f64, L::Error> {
-        let Some(point) = basin.outcome.point.take() else { return Ok(0.0) };
+        let (start, held) = (basin.outcome.point.0, basin.outcome.point.1.take());
+        let point =
+            held.map_or_else(|| self.descend(landscape, start).map(|again| again.point), Ok)?;
         let Outcome { loss, iterations, .. } = basin.outcome;
         // The limit covers both stages, but one iteration is needed to learn the exact loss.
         let left = self.stopping.max_iterations.saturating_sub(iterations).max(1);
         let mut run = Run::new(self.stopping.max_iterations(left), &self.control);
-        basin.outcome = Outcome::new(Some(landscape.refine(point, &mut run)?), &run);
+        basin.outcome = Outcome::new((start, Some(landscape.refine(point, &mut run)?)), &run);
         basin.outcome.iterations += iterations;
         basin.refined = true;
         Ok(loss - basin.loss())

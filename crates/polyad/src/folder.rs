@@ -145,6 +145,22 @@ impl Folder {
         Ok(())
     }
 
+    /// Adds tables and a page, and [commits](Self::commit) them with their summary.
+    ///
+    /// # Errors
+    ///
+    /// If a file cannot be written or moved.
+    pub fn commit_with(
+        mut self,
+        tables: &[Table],
+        page: &str,
+        summary: &impl Serialize,
+    ) -> Result<(), Error> {
+        self.add_tables(tables)?;
+        self.add_page(page)?;
+        self.commit(summary)
+    }
+
     pub(crate) fn add_json(&mut self, name: &str, value: &impl Serialize) -> Result<(), Error> {
         self.staged.push(Staged::new(&self.place(name)?, |out| {
             serde_json::to_writer_pretty(&mut *out, value).map_err(std::io::Error::from)?;

@@ -40,4 +40,4 @@ pub use polyad_report as report;
 pub use polyad_search as search;
 pub use polyad_stationary as stationary;
 pub use polyad_theory as theory;
-pub use store::{FORMAT_VERSION, load, save};
+pub use store::{FORMAT_VERSION, load, model_file, save};

@@ -1,6 +1,6 @@
 //! Saving an analysis, and loading its model.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use polyad_analysis::{Analysis, Model};
 use polyad_io::IoError;
@@ -49,6 +49,11 @@ pub fn save(analysis: &Analysis, mut folder: Folder) -> Result<(), Error> {
     folder.commit(&analysis.report)
 }
 
+/// Returns the file that [`load`] reads for `path`.
+pub fn model_file(path: &Path) -> PathBuf {
+    if path.is_dir() { path.join(MODEL) } else { path.to_owned() }
+}
+
 /// Reads a stored model from a result folder, or from its `model.json`.
 ///
 /// # Errors
@@ -59,7 +64,7 @@ pub fn load(path: &Path) -> Result<Model, Error> {
     struct Version {
         format_version: u64,
     }
-    let path = if path.is_dir() { path.join(MODEL) } else { path.to_owned() };
+    let path = model_file(path);
     let text = std::fs::read(&path).map_err(|error| IoError::new(&path, error))?;
     let damaged = |reason: &dyn std::fmt::Display| Error::Damaged {
         path: path.clone(),

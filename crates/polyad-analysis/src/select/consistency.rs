@@ -24,11 +24,10 @@ pub fn core_consistency(
     let mut excess = difference(data, model.to_array()?).map(|x| if x.is_nan() { 0.0 } else { x });
     for mode in model.modes() {
         let loadings = unit_columns(model.factor(mode));
-        if numerical_rank(loadings.as_ref()).map_err(ArrayError::from)? < rank {
+        if numerical_rank(loadings.as_ref())? < rank {
             return Ok(None);
         }
-        let inverse = least_squares(gram(loadings.as_ref()).as_ref(), loadings.transpose())
-            .map_err(ArrayError::from)?;
+        let inverse = least_squares(gram(loadings.as_ref()).as_ref(), loadings.transpose())?;
         let sizes = if mode == Mode::A { model.weights() } else { vec![1.0; rank] };
         excess = excess.mode_product(
             mode,

@@ -1,6 +1,5 @@
 //! Cross-validation: predicting cells that a fit has not seen.
 
-use polyad_array::random::uniform;
 use polyad_array::{Array, Order};
 use polyad_search::random_stream;
 
@@ -24,25 +23,11 @@ pub(super) struct HeldOut {
 
 impl HeldOut {
     pub(super) fn draw(task: &Task<'_>) -> Result<Self, AnalysisError> {
-        let (random, order) = (&mut random_stream(task.spec.seed, STREAM), task.array.order());
-        let mut draws = Array::from_fn(task.array.shape(), |_| uniform(random, 0.0, 1.0))?;
-        if let Some([first, second]) = task.tied()? {
-            // A cell of a symmetric slice goes with its mirror image.
-            let sorted = |index: &[usize]| {
-                let mut index = index.to_vec();
-                if index[first.index()] > index[second.index()] {
-                    index.swap(first.index(), second.index());
-                }
-                index
-            };
-            draws = Array::from_fn(task.array.shape(), |index| {
-                draws.get(&sorted(index)).unwrap_or(1.0)
-            })?;
-        }
+        let (draws, order) =
+            (task.draw_cells(&mut random_stream(task.spec.seed, STREAM))?, task.array.order());
         let (mut rest, mut cells) = (task.array.view().into_owned(), Vec::new());
         let weights = task.weights.map(|weights| weights.in_order(order));
-        for (offset, (cell, &draw)) in
-            rest.values_mut().iter_mut().zip(draws.in_order(order).values()).enumerate()
+        for (offset, (cell, &draw)) in rest.values_mut().iter_mut().zip(draws.values()).enumerate()
         {
             if draw < SHARE && !cell.is_nan() {
                 cells.push((
@@ -66,7 +51,7 @@ impl HeldOut {
         }
         let training = task.on(self.rest.view(), task.weights);
         let (refitted, _) = match fitted {
-            Parameters::Cp(start) => training.resume(start, task.search())?,
+            Parameters::Cp(_) => training.fit_from(Some(fitted), task.search())?,
             _ => training.fit()?,
         };
         let (order, unit): (Order, _) = (self.rest.order(), task.array.magnitude()?);

@@ -4,15 +4,15 @@ mod consistency;
 mod held_out;
 mod hull;
 mod recommend;
-mod split_half;
 
 use polyad_array::{ArrayView, Labelled};
-use rayon::prelude::*;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::consistency::core_consistency;
 use self::held_out::HeldOut;
+use crate::jobs::{Kind, Repeated};
 use crate::task::Task;
+use crate::validate::split_half;
 use crate::verdict::settle;
 use crate::{AnalysisError, Method, Parameters, Rank, Resources, Spec};
 
@@ -25,7 +25,7 @@ const STARTS: usize = 10;
 const SHIFTED_STARTS: usize = 4;
 
 /// One size of a model, with the evidence on it. What does not apply, or cannot be judged, is `None`.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Candidate {
     /// Its size.
@@ -84,24 +84,48 @@ pub fn select(
     });
     spec.tolerance.get_or_insert(TOLERANCE);
     spec.max_iterations.get_or_insert(MAX_ITERATIONS);
-    let found = resources.install(|| Task::with(data, weights, &spec, &resources.control, scan));
-    found.map_err(|error| error.labelled(data.axes()))
+    resources.perform(data, weights, &spec, |task| scan(task, resources))
 }
 
-fn scan(task: &Task<'_>) -> Result<Selection, AnalysisError> {
+/// The sizes of a scan, as numbered pieces of work.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Scan(Vec<Method>);
+
+impl From<Scan> for Kind {
+    fn from(scan: Scan) -> Self {
+        Self::Scan(scan)
+    }
+}
+
+impl Repeated for Scan {
+    type Outcome = (Candidate, Vec<f64>);
+
+    fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    fn begin<'t>(
+        &'t self,
+        task: &'t Task<'_>,
+    ) -> Result<impl Fn(usize) -> Result<Self::Outcome, AnalysisError> + Sync + 't, AnalysisError>
+    {
+        let held_out = task.spec.method.components().map(|_| HeldOut::draw(task)).transpose()?;
+        Ok(move |number: usize| {
+            let spec = Spec { method: self.0[number].clone(), ..task.spec.clone() };
+            candidate(
+                &Task { spec: &spec, ..task.on(task.array.view(), task.weights) },
+                held_out.as_ref(),
+            )
+        })
+    }
+}
+
+fn scan(task: &Task<'_>, resources: &Resources) -> Result<Selection, AnalysisError> {
     let method = &task.spec.method;
-    let sizes = method.sizes_up_to(task.array.shape())?;
-    let held_out = method.components().map(|_| HeldOut::draw(task)).transpose()?;
-    let (count, mut quiet) = (task.control.counter(sizes.len()), polyad_fit::Control::default());
-    quiet.cancel = task.control.cancel.clone();
-    let judge = |method: Method| {
-        let spec = Spec { method, ..task.spec.clone() };
-        let own = Task { spec: &spec, control: &quiet, ..task.on(task.array.view(), task.weights) };
-        candidate(&own, held_out.as_ref()).inspect(|_| count())
-    };
-    let judged: Vec<_> = sizes.into_par_iter().with_max_len(1).map(judge).collect();
-    let mut candidates = judged.into_iter().collect::<Result<Vec<_>, _>>()?;
-    let choice = if held_out.is_some() {
+    let judged = Scan(method.sizes_up_to(task.array.shape())?).run(task, resources)?;
+    let mut candidates: Vec<_> =
+        judged.into_iter().map(|(own, errors)| Candidate { errors, ..own }).collect();
+    let choice = if method.components().is_some() {
         recommend::by_evidence(&candidates)
     } else {
         hull::elbow(&mut candidates)
@@ -123,7 +147,11 @@ struct Choice {
     doubts: Vec<String>,
 }
 
-fn candidate(task: &Task<'_>, held_out: Option<&HeldOut>) -> Result<Candidate, AnalysisError> {
+/// Also returns the errors of the held-out cells.
+fn candidate(
+    task: &Task<'_>,
+    held_out: Option<&HeldOut>,
+) -> Result<(Candidate, Vec<f64>), AnalysisError> {
     let (mut parameters, mut fit) = task.fit()?;
     settle(task, &mut parameters, &mut fit)?;
     let errors =
@@ -132,14 +160,18 @@ fn candidate(task: &Task<'_>, held_out: Option<&HeldOut>) -> Result<Candidate, A
         Parameters::Cp(model) if task.array.modes() > 2 => core_consistency(model, &task.array)?,
         _ => None,
     };
-    Ok(Candidate {
+    let has_sources = held_out.is_some() && !matches!(task.spec.method, Method::Pca { .. });
+    let halves = (has_sources && split_half::can_split(task, &parameters))
+        .then(|| split_half::split(task, &parameters, 0));
+    let candidate = Candidate {
         rank: parameters.rank(),
         explained_percent: fit.explained_percent,
         held_out_percent: (!errors.is_empty()).then(|| 100.0 * (1.0 - errors.iter().sum::<f64>())),
         core_consistency,
-        split_half: split_half::similarity(task)?,
+        split_half: halves.transpose()?.map(|each| each.into_iter().fold(1.0, f64::min)),
         starts: [fit.starts.at_best, fit.starts.run],
         degenerate: !fit.cancelling.is_empty(),
-        errors,
-    })
+        errors: Vec::new(),
+    };
+    Ok((candidate, errors))
 }

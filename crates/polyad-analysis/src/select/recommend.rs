@@ -1,6 +1,7 @@
 //! Weighing the evidence on each number of components.
 
 use super::{Candidate, Choice};
+use crate::validate::split_half::REPLICATED;
 
 /// A gain on the held-out cells counts if it is so many standard errors.
 const SIGNIFICANT: f64 = 3.0;
@@ -8,10 +9,7 @@ const SIGNIFICANT: f64 = 3.0;
 /// A fit that leaves less than this percentage is perfect.
 const PERFECT: f64 = 1e-6;
 
-/// From here on, two halves give the same components (Lorenzo-Seva and ten Berge 2006).
-const REPLICATED: f64 = 0.95;
-
-/// Below this, the halves give different ones.
+/// Below this, two halves give different components.
 const UNREPLICATED: f64 = 0.85;
 
 /// From here on, a core is nearly diagonal (Bro and Kiers 2003).

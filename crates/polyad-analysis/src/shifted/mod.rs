@@ -10,7 +10,7 @@ use polyad_theory::uniqueness::{ShiftConditions, shift_conditions};
 use serde::Serialize;
 
 pub use self::options::{ShiftedFamily, ShiftedOptions};
-pub(crate) use self::tables::{rank, tables};
+pub(crate) use self::tables::{rank, suffix, tables};
 use crate::verdict::components;
 use crate::{AnalysisError, Model};
 

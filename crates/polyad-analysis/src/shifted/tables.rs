@@ -1,6 +1,6 @@
 //! A shifted model as tables.
 
-use polyad_array::shift::{Mixing, Profiles, ShiftedModel};
+use polyad_array::shift::{Layout, Mixing, Profiles, ShiftedModel};
 use polyad_array::{ArrayError, Axis, Mat, Mode, Table};
 
 use crate::Rank;
@@ -54,6 +54,11 @@ pub(super) fn is_blank(model: &ShiftedModel, slab: usize) -> bool {
     !model.weights().row(slab).iter().any(|weight| weight.abs() > 0.0)
 }
 
+/// Tells the tables of a second shifted mode from those of the first.
+pub(crate) fn suffix(layout: &Layout, mode: Mode) -> String {
+    if mode == layout.shifted[0] { String::new() } else { format!("_{mode}") }
+}
+
 fn component(r: usize) -> String {
     format!("component {}", r + 1)
 }
@@ -75,8 +80,7 @@ pub(crate) fn tables(model: &ShiftedModel, axes: &[Axis]) -> Result<Vec<Table>, 
         .map(|(mode, own)| Table::loadings(mode, &axes[mode.index()], own))
         .collect();
     for (modes, profiles) in layout.sides().zip(&sources.profiles) {
-        let suffix =
-            |mode: Mode| if mode == layout.shifted[0] { String::new() } else { format!("_{mode}") };
+        let suffix = |mode| suffix(layout, mode);
         tables.extend(profile_tables(
             profiles,
             modes,

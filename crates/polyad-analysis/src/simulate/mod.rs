@@ -1,15 +1,16 @@
 //! Example data whose truth is known.
 
+mod instrument;
 mod sources;
 
 use polyad_array::random::{normal, uniform};
-use polyad_array::{Array, Labelled, cell_count};
+use polyad_array::{Array, Axis, Labelled, Mode, cell_count};
 use polyad_fit::{FitError, MAX_RANK};
 use polyad_search::{Random, random_stream};
 use serde::Serialize;
 
 pub use self::sources::Source;
-use crate::{AnalysisError, Parameters};
+use crate::{AnalysisError, Parameters, Scatter};
 
 /// A recipe for an array. The same recipe gives the same array.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -25,6 +26,9 @@ pub struct Simulation {
     pub noise: f64,
     /// The chance that a cell is missing.
     pub missing: f64,
+    /// Whether to make the data as they would be measured, with the middle sample an outlier. Landscapes get scatter
+    /// and a blank, chromatograms labels, and a Tucker source becomes ratings from 1 to 7 about a mean of 4.
+    pub as_measured: bool,
     /// The seed of every draw.
     pub seed: u64,
 }
@@ -37,6 +41,8 @@ pub struct Simulated {
     pub data: Labelled<'static>,
     /// The model of the signal.
     pub truth: Parameters,
+    /// Its axes: those of the data, less any blank.
+    pub axes: Vec<Axis>,
 }
 
 /// The stream of the seed that simulations draw from, apart from those of a fit's starts.
@@ -46,7 +52,15 @@ impl Simulation {
     /// Returns a recipe for random CP components with 10 % noise.
     pub fn cp(shape: &[usize], rank: usize) -> Self {
         let source = Source::Cp { congruence: None };
-        Self { source, shape: shape.to_vec(), rank, noise: 0.1, missing: 0.0, seed: 0 }
+        Self {
+            source,
+            shape: shape.to_vec(),
+            rank,
+            noise: 0.1,
+            missing: 0.0,
+            as_measured: false,
+            seed: 0,
+        }
     }
 
     /// Returns a recipe for fluorescence landscapes of 141 emissions by 41 excitations, with 3 % noise.
@@ -85,13 +99,20 @@ impl Simulation {
         let mut array = truth.to_array()?;
         self.add_noise(random, &mut array);
         if self.source == (Source::Fluorescence { cut_scatter: true }) {
-            sources::cut_scatter(&mut array);
+            // One cut takes the bands, and one all emission below the excitation.
+            Scatter { rayleigh: [14.0, 11.0], ..Scatter::default() }.cut(
+                &mut array,
+                &axes,
+                Mode::A,
+            )?;
+            Scatter { beyond: true, ..Scatter::default() }.cut(&mut array, &axes, Mode::A)?;
         }
         if self.missing > 0.0 {
             let cells = array.values_mut().iter_mut();
             cells.filter(|_| uniform(random, 0.0, 1.0) < self.missing).for_each(|x| *x = f64::NAN);
         }
-        Ok(Simulated { data: Labelled::new(array, axes)?, truth })
+        let plain = Simulated { data: Labelled::new(array, axes.clone())?, truth, axes };
+        if self.as_measured { instrument::measure(&self.source, plain, random) } else { Ok(plain) }
     }
 
     fn check(&self) -> Result<(), AnalysisError> {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use polyad_array::random::{congruent_columns, normal, normal_array, normal_matrix, uniform};
 use polyad_array::shift::{Layout, Mixing, Profiles, Shift, ShiftedModel, Sources};
 use polyad_array::{
-    Array, ArrayError, Axis, CpModel, Freedom, Mat, Mode, Parafac2Model, Roles, TuckerModel,
+    ArrayError, Axis, CpModel, Freedom, Mat, Mode, Parafac2Model, Roles, TuckerModel,
 };
 use polyad_search::Random;
 use serde::Serialize;
@@ -107,7 +107,7 @@ fn tucker(random: &mut Random, shape: &[usize], core: &[usize]) -> Result<Tucker
         .canonical(&vec![Freedom::Mix; shape.len()])
 }
 
-fn bell(distance: f64, width: f64) -> f64 {
+pub(super) fn bell(distance: f64, width: f64) -> f64 {
     (-0.5 * (distance / width).powi(2)).exp()
 }
 
@@ -181,16 +181,13 @@ fn shifted_peaks(
     ShiftedModel::new(Layout { shifted: vec![Mode::A], slabs: Mode::B, images: false }, sources)
 }
 
-fn wavelengths(emissions: usize, excitations: usize) -> [Vec<f64>; 2] {
-    [spread(280.0, 560.0, emissions), spread(240.0, 440.0, excitations)]
-}
-
 fn fluorophores(
     random: &mut Random,
     [samples, emissions, excitations]: [usize; 3],
     rank: usize,
 ) -> Result<(Parameters, Vec<Axis>), ArrayError> {
-    let [emission, excitation] = wavelengths(emissions, excitations);
+    let [emission, excitation] =
+        [spread(280.0, 560.0, emissions), spread(240.0, 440.0, excitations)];
     let mut draw = |offsets: &[f64], low: f64, high: f64| -> Vec<f64> {
         offsets.iter().map(|offset| offset + uniform(random, low, high)).collect()
     };
@@ -210,17 +207,6 @@ fn fluorophores(
     ];
     let model = CpModel::new(&[amounts, emitted, absorbed])?.canonical(&[Freedom::Any; 3])?;
     Ok((Parameters::Cp(model), axes))
-}
-
-/// Removes emission below or near the excitation, and near twice the excitation.
-pub(super) fn cut_scatter(array: &mut Array) {
-    let [emission, excitation] = wavelengths(array.shape()[1], array.shape()[2]);
-    let pairs = emission.iter().flat_map(|em| excitation.iter().map(move |ex| (em, ex)));
-    for (cell, (em, ex)) in array.values_mut().iter_mut().zip(pairs.cycle()) {
-        if em - ex < 15.0 || (em - 2.0 * ex).abs() < 12.0 {
-            *cell = f64::NAN;
-        }
-    }
 }
 
 /// Returns `count` evenly spaced numbers from `low` to `high`, rounded to make tidy labels.

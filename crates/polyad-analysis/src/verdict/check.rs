@@ -51,14 +51,16 @@ pub fn check(
         ));
     };
     ArrayError::require_shape("the number of components", &[rank], &[loadings.rank()])?;
-    ArrayError::require_shape("the rows of the loadings", data.array().shape(), loadings.shape())?;
-    let work = || {
-        Task::with(data, weights, spec, &resources.control, |task| judge(task, loadings.clone()))
-    };
-    resources.install(work).map_err(|error| error.labelled(data.axes()))
+    resources.perform(data, weights, spec, |task| judge(task, loadings.clone()))
 }
 
 fn judge(task: &Task<'_>, mut model: CpModel) -> Result<Check, AnalysisError> {
+    ArrayError::require_shape("the rows of the loadings", task.array.shape(), model.shape())?;
+    for (level, length) in
+        task.preprocessing.sample_lengths().iter().flat_map(|step| step.values.values()).enumerate()
+    {
+        model.factor_mut(task.samples).row_mut(level).iter_mut().for_each(|score| *score /= length);
+    }
     task.objective()?.require_feasible(&model)?;
     let mut notes = Vec::new();
     let known = model.with_missing_as_zero();
@@ -91,7 +93,9 @@ fn judge(task: &Task<'_>, mut model: CpModel) -> Result<Check, AnalysisError> {
             .as_ref()
             .and_then(|found| found.descent.as_ref())
             .map_or(&model, |descent| &descent.model);
-        if let (Parameters::Cp(end), fit) = task.resume(start, task.search())? {
+        if let (Parameters::Cp(end), fit) =
+            task.fit_from(Some(&Parameters::Cp(start.clone())), task.search())?
+        {
             continued_percent = Some(fit.explained_percent);
             course = Course::between(&model, &end, fit.termination)?;
             if point == Point::NotAssessed

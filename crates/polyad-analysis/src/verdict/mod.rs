@@ -15,7 +15,7 @@ use serde::Serialize;
 
 pub use self::check::{Check, check};
 pub(crate) use self::settle::{Settled, settle};
-pub(crate) use self::words::components;
+pub(crate) use self::words::{components, listed};
 use crate::task::Task;
 use crate::{AnalysisError, Method, Model, Parameters, ShiftReport};
 

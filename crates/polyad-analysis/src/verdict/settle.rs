@@ -53,7 +53,7 @@ pub(crate) fn settle(
             }
             None => break,
         };
-        let (better, later) = task.resume(start, search)?;
+        let (better, later) = task.fit_from(Some(&Parameters::Cp(start.clone())), search)?;
         if later.explained_percent <= fit.explained_percent {
             break;
         }

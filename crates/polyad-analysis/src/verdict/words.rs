@@ -203,3 +203,15 @@ fn remedies(task: &Task<'_>) -> Result<String, AnalysisError> {
         others.map(|(applies, words)| if applies { words } else { "" }).concat()
     ))
 }
+
+/// Lists the first few of some labels in quotes, if there are any.
+pub(crate) fn listed(labels: impl Iterator<Item = String>) -> Option<String> {
+    const SHOWN: usize = 8;
+    let labels: Vec<_> = labels.map(|label| format!("{label:?}")).collect();
+    let more = if labels.len() > SHOWN {
+        format!(" and {} more", labels.len() - SHOWN)
+    } else {
+        String::new()
+    };
+    (!labels.is_empty()).then(|| labels[..labels.len().min(SHOWN)].join(", ") + &more)
+}

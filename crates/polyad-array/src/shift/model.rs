@@ -141,6 +141,14 @@ impl Sources {
         }
     }
 
+    /// Replaces the slabs by `count` that are unshifted and have every weight at `weight`.
+    pub fn clear_slabs(&mut self, count: usize, weight: f64) {
+        self.weights.0 = Mat::full(count, self.weights.0.ncols(), weight);
+        for own in &mut self.profiles {
+            own.placements.0 = Mat::zeros(own.placements.0.nrows(), count);
+        }
+    }
+
     /// Returns `Mⱼ`.
     pub fn link(&self, slab: usize) -> Mat<f64> {
         let ([rows, columns], weights) = (self.ranks(), self.weights.0.row(slab));

@@ -122,11 +122,12 @@ pub(crate) struct ModelOptions {
 }
 
 impl ModelOptions {
+    /// Returns the method for data of so many modes, without what [`read_files`](Self::read_files) adds.
     pub(crate) fn method(
-        self,
+        &self,
         model: ModelName,
         ranks: &[RankEntry],
-        data: &Labelled<'_>,
+        modes: usize,
     ) -> Result<Method, Failure> {
         self.check(model)?;
         let single = || match ranks {
@@ -134,31 +135,18 @@ impl ModelOptions {
             _ => Err(Failure::WrongCall("this model takes one number as its rank".to_owned())),
         };
         let per_mode = || {
-            let copies = if ranks.len() == 1 { data.array().modes() } else { 1 };
+            let copies = if ranks.len() == 1 { modes } else { 1 };
             ranks.iter().map(|entry| entry.0).collect::<Vec<_>>().repeat(copies)
         };
-        let mut rotations = self.rotations(data)?;
         Ok(match model {
             ModelName::Cp => Method::Cp { rank: single()? },
-            ModelName::Pca if rotations.len() > 1 => {
-                return Err(Failure::WrongCall("pca takes one rotation".to_owned()));
-            }
-            ModelName::Pca => Method::Pca { rank: single()?, rotation: rotations.pop() },
-            ModelName::Tucker => {
-                let rank = per_mode();
-                let core_pattern = self
-                    .core_pattern
-                    .as_deref()
-                    .map(|path| read_pattern(path, &rank, data))
-                    .transpose()?;
-                Method::Tucker(TuckerOptions {
-                    rank,
-                    hosvd: self.hosvd,
-                    non_negative_core: self.nonneg_core,
-                    core_pattern,
-                    rotations,
-                })
-            }
+            ModelName::Pca => Method::Pca { rank: single()?, rotation: None },
+            ModelName::Tucker => Method::Tucker(TuckerOptions {
+                rank: per_mode(),
+                hosvd: self.hosvd,
+                non_negative_core: self.nonneg_core,
+                ..TuckerOptions::default()
+            }),
             ModelName::Indscal => Method::Indscal(IndscalOptions {
                 rank: single()?,
                 route: if self.through_cp { IndscalRoute::ThroughCp } else { IndscalRoute::Direct },
@@ -171,6 +159,30 @@ impl ModelOptions {
             ModelName::ShiftedTucker => self.shifted(ShiftedFamily::Tucker(per_mode())),
             ModelName::Spatial => self.shifted(ShiftedFamily::Spatial(single()?)),
         })
+    }
+
+    /// Adds the rotations and the pattern of the core.
+    pub(crate) fn read_files(
+        &self,
+        method: &mut Method,
+        data: &Labelled<'_>,
+    ) -> Result<(), Failure> {
+        let mut rotations = self.rotations(data)?;
+        match method {
+            Method::Pca { .. } if rotations.len() > 1 => {
+                return Err(Failure::WrongCall("pca takes one rotation".to_owned()));
+            }
+            Method::Pca { rotation, .. } => *rotation = rotations.pop(),
+            Method::Tucker(options) => {
+                let pattern = self
+                    .core_pattern
+                    .as_deref()
+                    .map(|path| read_pattern(path, &options.rank, data));
+                (options.core_pattern, options.rotations) = (pattern.transpose()?, rotations);
+            }
+            _ => {}
+        }
+        Ok(())
     }
 
     fn shifted(&self, family: ShiftedFamily) -> Method {

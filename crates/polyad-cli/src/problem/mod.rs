@@ -1,5 +1,6 @@
 //! The options that say what is fitted, and how.
 
+pub(crate) mod cleaning;
 pub(crate) mod files;
 pub(crate) mod method;
 pub(crate) mod request;
@@ -11,6 +12,7 @@ use polyad::analysis::{Method, Modes, Spec};
 use polyad::array::Matrix;
 use polyad::{Array, Constraint, Labelled, Mode};
 
+use self::cleaning::{Blanks, CleaningOptions};
 use self::files::{assignment, read_for_mode, read_weights};
 use crate::failure::Failure;
 use crate::input::Input;
@@ -18,6 +20,17 @@ use crate::input::Input;
 /// The preprocessing, weights and constraints, which together define the loss.
 #[derive(Args)]
 pub(crate) struct Problem {
+    #[command(flatten)]
+    cleaning: CleaningOptions,
+    #[command(flatten)]
+    blanks: Blanks,
+
+    /// The mode of the samples [default: A, or that of the slabs or subjects]
+    #[arg(long, value_name = "MODE", help_heading = "Preparing")]
+    samples: Option<Mode>,
+    /// Scale each sample to sum of squares 1, and undo that in its scores
+    #[arg(long, alias = "normalise", help_heading = "Preparing")]
+    normalize: bool,
     /// Subtract the mean across these modes
     #[arg(long, alias = "centre", value_name = "MODES", help_heading = "Preparing")]
     center: Vec<Modes>,
@@ -26,26 +39,38 @@ pub(crate) struct Problem {
     scale: Vec<Modes>,
     /// An array of weights for the squared residuals; 0 masks a cell
     #[arg(long, value_name = "FILE", help_heading = "Preparing")]
-    pub(crate) weights: Option<PathBuf>,
+    weights: Option<PathBuf>,
 
     #[command(flatten, next_help_heading = "Constraints")]
     constraints: Constraints,
 }
 
 impl Problem {
-    /// Returns the spec and the weights.
+    pub(crate) fn files(&self) -> impl Iterator<Item = &PathBuf> {
+        self.weights.iter().chain(&self.blanks.blank)
+    }
+
+    /// Returns the spec and the weights. `complete` reads the files of the method, for the levels that cleaning leaves.
     pub(crate) fn read(
         self,
-        method: Method,
         input: &Input,
         data: &Labelled<'_>,
+        method: Method,
+        complete: impl FnOnce(&mut Method, &Labelled<'_>) -> Result<(), Failure>,
     ) -> Result<(Spec, Option<Array>), Failure> {
         let weights = self
             .weights
             .map(|path| read_weights(&path, data, &input.companion_options()))
             .transpose()?;
         let mut spec = Spec::new(method);
-        spec.constraints = self.constraints.list(data)?;
+        (spec.samples, spec.normalize, spec.cleaning) =
+            (self.samples, self.normalize, self.cleaning.cleaning());
+        let samples = spec.sample_mode(data.array())?;
+        spec.cleaning.blank =
+            self.blanks.read(input, (data.array().shape(), data.axes()), samples)?;
+        let cleaned = spec.cleaning.apply(data, samples)?;
+        complete(&mut spec.method, &cleaned)?;
+        spec.constraints = self.constraints.list(&cleaned)?;
         (spec.center, spec.scale) =
             (self.center.into_iter().collect(), self.scale.into_iter().collect());
         Ok((spec, weights))

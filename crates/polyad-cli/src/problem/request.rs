@@ -38,11 +38,11 @@ pub(crate) struct Job {
 impl Request {
     /// Claims the folder first, so that no work is done for a result that cannot be saved.
     pub(crate) fn read(self, rank: &[RankEntry], console: &Console) -> Result<Job, Failure> {
-        let folder =
-            self.destination.claim(self.problem.weights.iter().chain(self.input.files()))?;
+        let folder = self.destination.claim(self.problem.files().chain(self.input.files()))?;
         let data = self.input.read_aloud(console)?;
-        let method = self.options.method(self.model, rank, &data)?;
-        let (mut spec, weights) = self.problem.read(method, &self.input, &data)?;
+        let method = self.options.method(self.model, rank, data.array().modes())?;
+        let complete = |method: &mut _, kept: &Labelled<'_>| self.options.read_files(method, kept);
+        let (mut spec, weights) = self.problem.read(&self.input, &data, method, complete)?;
         self.search.apply(&mut spec);
         Ok(Job { data, weights, spec, threads: self.search.threads, folder })
     }

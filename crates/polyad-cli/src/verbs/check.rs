@@ -102,18 +102,23 @@ impl Check {
         let files = self.files(&data)?;
         let folder = self
             .destination
-            .claim(files.iter().chain(self.input.files()).chain(&self.problem.weights))?;
-        let model = Self::read_model(&files, &data)?;
-        let method = match self.model {
-            Model::Cp => Method::Cp { rank: model.rank() },
+            .claim(files.iter().chain(self.input.files()).chain(self.problem.files()))?;
+        let of_rank = |rank: usize| match self.model {
+            Model::Cp => Method::Cp { rank },
             Model::Indscal => Method::Indscal(IndscalOptions {
-                rank: model.rank(),
+                rank,
                 subjects,
                 dissimilarities,
                 ..IndscalOptions::default()
             }),
         };
-        let (spec, weights) = self.problem.read(method, &self.input, &data)?;
+        let (mut spec, weights) =
+            self.problem.read(&self.input, &data, of_rank(1), |_, _| Ok(()))?;
+        let model = Self::read_model(
+            &files,
+            &spec.cleaning.apply(&data, spec.sample_mode(data.array())?)?,
+        )?;
+        spec.method = of_rank(model.rank());
         let found = console
             .run(None, |resources| check(&data, weights.as_ref(), &spec, &model, resources))?;
         if let Some(mut folder) = folder {

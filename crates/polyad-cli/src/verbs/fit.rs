@@ -13,7 +13,7 @@ MODES is `all`, or letters such as `A,C`. Mode A is the first.
 
 Examples:
   polyad fit cp eem.npy --rank 3 --nonneg all --out result
-  polyad fit cp new.csv --rank 3 --fixed B=result/B.csv --fixed C=result/C.csv
+  polyad fit cp eems --rank 4 --blank-samples water --rayleigh 15 --keep B=300..600 --drop A=mix7
   polyad fit tucker ratings.csv --rank 3,4,2 --center A,B --scale C --rotate varimax
   polyad fit pca survey.csv --matrix --rank 4 --center A --rotate varimax
   polyad fit indscal colours.npy --rank 2 --dissimilarities --nonneg C
@@ -38,12 +38,12 @@ impl Fit {
         let analysis = console.run(threads, |resources| {
             analyse_weighted(&data, weights.as_ref(), &spec, resources)
         })?;
-        let words = summary::describe(&analysis, data.array().missing_count());
+        let words = summary::describe(&analysis);
         if let Some(mut folder) = folder {
             // Cells of weight 0, such as scatter, would swamp the plots of the residuals.
-            let mut seen = data.into_array();
+            let (axes, mut seen) = (data.axes().to_vec(), data.into_array());
             weights.iter().try_for_each(|weights| seen.mask(weights))?;
-            let seen = Labelled::new(seen, analysis.model.axes.clone())?;
+            let seen = Labelled::new(seen, axes)?;
             console.write_files(|| {
                 folder.add_report(&analysis, &seen, command)?;
                 polyad::save(&analysis, folder)

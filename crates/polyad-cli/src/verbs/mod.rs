@@ -1,14 +1,17 @@
 //! A module per verb: its arguments, and what it does with them.
 
 pub(crate) mod check;
+pub(crate) mod compare;
 pub(crate) mod convert;
 pub(crate) mod export;
 pub(crate) mod fit;
 pub(crate) mod info;
+pub(crate) mod predict;
 pub(crate) mod rank;
 pub(crate) mod select;
 pub(crate) mod simplify;
 pub(crate) mod simulate;
+pub(crate) mod validate;
 
 use std::path::Path;
 

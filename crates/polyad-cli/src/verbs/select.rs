@@ -34,10 +34,9 @@ impl Select {
             self.request.read(&self.max_rank, console)?;
         let selection =
             console.run(threads, |resources| select(&data, weights.as_ref(), &spec, resources))?;
-        if let Some(mut folder) = folder {
+        if let Some(folder) = folder {
             console.write_files(|| {
-                folder.add_page(&to_page(&selection, spec.seed, command))?;
-                folder.commit(&selection)
+                folder.commit_with(&[], &to_page(&selection, spec.seed, command), &selection)
             })?;
         }
         let (table, reasons) = (laid_out(evidence(&selection)), selection.reasons.join("\n"));

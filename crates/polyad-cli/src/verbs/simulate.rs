@@ -1,13 +1,18 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use polyad::analysis::{Simulation, Source};
+use polyad::analysis::{Simulated, Simulation, Source};
+use polyad::array::Table;
+use polyad::{Labelled, Mat};
 
 use super::Answer;
 use crate::Console;
 use crate::failure::Failure;
 use crate::input::claim_folder;
 use crate::summary::shape_with_names;
+
+/// How many samples have known concentrations.
+const STANDARDS: usize = 5;
 
 /// An array with more cells than this is written as .npy alone.
 const LARGEST_CSV: usize = 1_000_000;
@@ -62,6 +67,9 @@ pub(crate) struct Simulate {
     /// For shifted: the largest shift either way, in levels [default: 5]
     #[arg(long, value_name = "S")]
     max_shift: Option<f64>,
+    /// Make the data as measured: a file per sample or ratings, with an outlier and any scatter and blank
+    #[arg(long, conflicts_with = "cut_scatter")]
+    as_measured: bool,
     /// The seed of every random draw
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
@@ -112,20 +120,39 @@ impl Simulate {
                 ));
             }
         };
-        Ok(Simulation { noise: self.noise.unwrap_or(usual.noise), missing, seed, ..usual })
+        Ok(Simulation {
+            noise: self.noise.unwrap_or(usual.noise),
+            missing,
+            as_measured: self.as_measured,
+            seed,
+            ..usual
+        })
     }
 
     pub(crate) fn run(self, console: &Console) -> Result<Answer, Failure> {
         let (recipe, mut folder) = (self.recipe()?, claim_folder(&self.out, self.force)?);
         let simulated = recipe.run()?;
         let (array, axes) = (simulated.data.array(), simulated.data.axes());
-        let (signal, truth) = (simulated.truth.to_array()?, simulated.truth.tables(axes)?);
+        let (signal, truth) =
+            (simulated.truth.to_array()?, simulated.truth.tables(&simulated.axes)?);
+        let by_sample = self.as_measured && self.kind != Kind::Tucker;
+        let files = by_sample.then(|| {
+            Ok::<_, Failure>((
+                claim_folder(&self.out.join("samples"), self.force)?,
+                sample_tables(&simulated, &recipe)?,
+            ))
+        });
+        let files = files.transpose()?;
         console.write_files(|| {
             folder.add_array("data.npy", array, axes)?;
             if array.values().len() <= LARGEST_CSV {
                 folder.add_array("data.csv", array, axes)?;
             }
-            folder.add_array("signal.npy", &signal, axes)?;
+            folder.add_array("signal.npy", &signal, &simulated.axes)?;
+            if let Some((mut samples, (tables, standards))) = files {
+                samples.add_tables(&tables).and_then(|()| samples.commit(&recipe))?;
+                folder.add_tables(standards.as_slice())?;
+            }
             folder.add_tables(&truth)?;
             folder.commit(&recipe)
         })?;
@@ -135,4 +162,26 @@ impl Simulate {
             &recipe,
         )
     }
+}
+
+/// Returns a table per sample, and the concentrations of the first few with the greatest of each at 10.
+fn sample_tables(
+    simulated: &Simulated,
+    recipe: &Simulation,
+) -> Result<(Vec<Table>, Option<Table>), Failure> {
+    let (samples, mut others) = (recipe.source.samples(), simulated.data.axes().to_vec());
+    let (axis, array) = (others.remove(samples.index()), simulated.data.array());
+    let of_sample = |i: usize| {
+        Table::from_matrix(axis.label(i), &Labelled::new(array.slice(samples, i)?, others.clone())?)
+    };
+    let tables = (0..array.shape()[samples.index()]).map(of_sample).collect::<Result<_, _>>()?;
+    let truth = simulated.truth.tables(&simulated.axes)?;
+    let standards = truth.iter().find(|table| table.name() == samples.to_string()).map(|scores| {
+        let (all, analyte) = (scores.values(), |r: usize| format!("analyte {}", r + 1));
+        let known = Mat::from_fn(all.nrows().min(STANDARDS), all.ncols(), |i, r| {
+            (1e3 * all[(i, r)] / all.col(r).norm_max()).round() / 1e2
+        });
+        Table::new("standards", known.as_ref(), scores.row_title(), |i| axis.label(i), analyte)
+    });
+    Ok((tables, standards))
 }

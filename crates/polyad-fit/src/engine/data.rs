@@ -131,6 +131,12 @@ impl<'a> Data<'a> {
         self.total / self.uneven.as_ref().map_or(1.0, |uneven| uneven.mean_weight)
     }
 
+    pub(crate) fn observed_cells(&self) -> usize {
+        self.uneven
+            .as_ref()
+            .map_or(self.cells.values().len(), |uneven| uneven.counts[0].iter().sum())
+    }
+
     /// Converts a loss to the caller's units.
     pub(crate) fn original_loss(&self, loss: f64) -> f64 {
         loss * self.unit * self.weight_unit * self.unit

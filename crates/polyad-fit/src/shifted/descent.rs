@@ -6,23 +6,11 @@ use polyad_linalg::kernel::{dot, multiply, multiply_add, scale};
 use polyad_linalg::{Mat, MatRef, NormalSolver, gram, kronecker, product, vectorize};
 use polyad_search::{Alternating, Observation};
 
+use super::cells::Slabs;
 use super::profiles::Penalty;
 use crate::FitError;
 use crate::constraint::Rules;
-use crate::engine::{Basis, Data, NormalEquations, update};
-
-/// The slabs that a descent fits, one below the other.
-pub(super) struct Slabs<'a> {
-    /// Complete cells, with their columns in `basis`.
-    pub(super) cells: Array,
-    pub(super) basis: Basis,
-    /// The sum of squares of the data, which a compression falls short of.
-    pub(super) total: f64,
-    /// Whether the data are positive but for noise, as sums of peaks are.
-    pub(super) is_positive: bool,
-    /// The data, if `cells` has to be completed from them and the model before each sweep.
-    pub(super) uneven: Option<&'a Data<'a>>,
-}
+use crate::engine::{Basis, NormalEquations, update};
 
 /// What a descent may change, and within what limits.
 #[derive(Clone)]

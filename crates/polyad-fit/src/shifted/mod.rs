@@ -1,7 +1,9 @@
 //! Shifted factor analysis.
 
+mod cells;
 mod descent;
 mod gauge;
+mod place;
 mod problem;
 mod profiles;
 mod scan;

@@ -1,11 +1,12 @@
 //! A shifted fit from checked data to a reported result.
 
 use polyad_array::shift::{Layout, Mixing, ShiftedModel, Sources};
-use polyad_array::{Array, Level, Matrix, Mode};
+use polyad_array::{Level, Matrix, Mode};
 use polyad_linalg::kernel::scale;
 use polyad_search::{Found, Optimum, Outcome, Run, Search};
 
-use super::descent::{Descent, Form, Slabs};
+use super::cells::Slabs;
+use super::descent::{Descent, Form};
 use super::starts::Starts;
 use crate::engine::{Basis, Compression, Data};
 use crate::{Fit, FitError, ShiftLimits, Summary};
@@ -33,23 +34,13 @@ impl<'a> ShiftedProblem<'a> {
         stride: usize,
         search: &Search,
     ) -> Result<Self, FitError> {
-        let (profiles, mut cells) = (&blank.profiles[0], data.cells.clone().into_owned());
-        if data.uneven.is_some() {
-            cells.values_mut().chunks_exact_mut(profiles.window[0]).for_each(bridge_gaps);
-        }
-        let is_positive =
-            cells.values().iter().map(|x| x * x.abs()).sum::<f64>() > 0.98 * cells.sum_of_squares();
-        let whole = |cells: Array, uneven: Option<_>| Slabs {
-            total: cells.sum_of_squares(),
-            is_positive,
-            cells,
-            basis: Basis::Whole,
-            uneven,
-        };
+        let profiles = &blank.profiles[0];
+        let exact = Slabs::exact(data, profiles.window[0]);
+        let cells = &exact.cells;
         let rows: Vec<_> = (0..cells.shape()[0])
             .filter(|row| (row / profiles.cells()).is_multiple_of(stride))
             .collect();
-        let mut rough = whole(cells.select(Mode::A, &rows)?, None);
+        let mut rough = Slabs::whole(cells.select(Mode::A, &rows)?, exact.is_positive);
         let width = blank.ranks()[1] + 2;
         if blank.profiles.len() == 1 && 4 * width < 3 * cells.shape()[1].min(rows.len()) {
             let Compression { core, mut bases } =
@@ -61,7 +52,6 @@ impl<'a> ShiftedProblem<'a> {
         }
         // Optima differ once they are some 25 noise variances apart.
         let same_loss = (25.0 / cells.values().len() as f64).max(3e-4).min(search.same_loss);
-        let exact = whole(cells, data.uneven.as_ref().map(|_| data));
         Ok(Self { data, exact, rough, search: Search { same_loss, ..search.clone() } })
     }
 
@@ -233,20 +223,5 @@ impl Descent<'_> {
             [..profiles.window.len()];
         r < self.moving(side)
             && shifts.iter().any(|shift| shift.abs() >= share * self.form.bound - 1e-6)
-    }
-}
-
-/// Fills each gap by the line between its neighbours, and the ends by their nearest value.
-fn bridge_gaps(values: &mut [f64]) {
-    let mut start = 0;
-    while let Some(first) = values[start..].iter().position(|x| x.is_nan()).map(|at| start + at) {
-        let end =
-            values[first..].iter().position(|x| !x.is_nan()).map_or(values.len(), |at| first + at);
-        let (before, after) = (first.checked_sub(1).map(|at| values[at]), values.get(end).copied());
-        let (from, to) = (before.or(after).unwrap_or(0.0), after.or(before).unwrap_or(0.0));
-        (first..end).for_each(|at| {
-            values[at] = from + (to - from) * (at + 1 - first) as f64 / (end + 1 - first) as f64
-        });
-        start = end;
     }
 }

@@ -8,11 +8,12 @@ use polyad_search::{
 };
 use rayon::prelude::*;
 
-use super::descent::{Descent, Form, Slabs};
+use super::cells::Slabs;
+use super::descent::{Descent, Form};
 use super::schedule::randomize;
 use crate::FitError;
 use crate::constraint::Rules;
-use crate::engine::{Basis, lean, random_loadings};
+use crate::engine::{lean, random_loadings};
 
 pub(super) struct Starts<'a> {
     pub(super) exact: &'a Slabs<'a>,
@@ -66,13 +67,7 @@ impl Starts<'_> {
             }
             let cells =
                 Array::new(vectorize(cells.as_ref()), &[rows * count, width], Order::Fortran)?;
-            let slabs = Slabs {
-                total: cells.sum_of_squares(),
-                cells,
-                basis: Basis::Whole,
-                is_positive: false,
-                uneven: None,
-            };
+            let slabs = Slabs::whole(cells, false);
             let identity = Mat::identity(width, width);
             let loading_rules = vec![Rules { fixed: Some(identity.clone()), ..Rules::default() }];
             let form = Form {
@@ -196,11 +191,7 @@ impl Starts<'_> {
         // Where the starts saw only some slabs, all are now placed afresh on the profiles found.
         let is_sampled = count > sources.weights.0.nrows();
         if is_sampled {
-            sources.weights.0 =
-                Mat::full(count, sources.weights.0.ncols(), f64::from(self.form.pure));
-            for own in &mut sources.profiles {
-                own.placements.0 = Mat::zeros(own.placements.0.nrows(), count);
-            }
+            sources.clear_slabs(count, f64::from(self.form.pure));
         }
         let mut descent = Descent::new(self.exact, self.form.clone(), sources);
         if is_sampled {

@@ -31,6 +31,7 @@ pub struct Tucker {
     core: CoreRules,
     hosvd: bool,
     rotations: Vec<Rotation>,
+    warm: Option<TuckerModel>,
     constraints: Vec<(Mode, Constraint)>,
     search: Search,
 }
@@ -50,6 +51,7 @@ impl Tucker {
             core: CoreRules::default(),
             hosvd: false,
             rotations,
+            warm: None,
             constraints,
             search: Search::default(),
         }
@@ -81,6 +83,12 @@ impl Tucker {
     pub fn rotate(mut self, rotation: Rotation) -> Self {
         self.rotations.push(rotation);
         self
+    }
+
+    /// Descends from `model` alone.
+    #[must_use]
+    pub fn warm_start(self, model: TuckerModel) -> Self {
+        Self { warm: Some(model), ..self }
     }
 
     builder_methods!(TuckerModel);
@@ -118,7 +126,7 @@ impl Tucker {
             freedom.fill(Freedom::InPlace);
             problem.hosvd()?
         } else {
-            problem.search()?
+            self.warm.as_ref().map_or_else(|| problem.search(), |start| problem.resume(start))?
         };
         problem.report(found.try_map(|model| {
             let rotate =

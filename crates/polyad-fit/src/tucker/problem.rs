@@ -83,6 +83,25 @@ impl<'a> TuckerProblem<'a> {
         })
     }
 
+    pub(super) fn resume(&self, start: &TuckerModel) -> Result<Found<TuckerModel>, FitError> {
+        ArrayError::require_shape("the start", self.data.cells.shape(), &start.shape())?;
+        ArrayError::require_shape("the core of the start", &self.core_shape, start.core().shape())?;
+        let mut loadings = vec![None; self.rules.len()];
+        for &mode in &self.reduced {
+            let own = start.factor(mode).ok_or(ArrayError::NoLoadings(mode))?;
+            let fixed = self.rules[mode.index()].fixed.as_ref();
+            loadings[mode.index()] = Some(missing_as_zero(fixed.map_or(own, Mat::as_ref)));
+        }
+        let mut core = start.core().map(|g| if g.is_nan() { 0.0 } else { g / self.data.unit });
+        self.core.impose_zeros(&mut core);
+        let mix_or_scale = |&own| if own == Freedom::Mix { own } else { Freedom::ScaleInPlace };
+        let freedom: Vec<_> = self.freedom.iter().map(mix_or_scale).collect();
+        let start = TuckerModel::new(core, loadings)?.canonical(&freedom)?;
+        let mut run = Run::new(self.search.stopping, &self.search.control);
+        let end = Starts { problem: self, rough: &self.exact }.refine(start, &mut run)?;
+        Ok(Outcome::new(end, &run).into())
+    }
+
     pub(super) fn hosvd(&self) -> Result<Found<TuckerModel>, FitError> {
         if self
             .data

@@ -123,6 +123,7 @@ impl Rotation {
                 let search = Search {
                     starts: Some(10),
                     stopping: Stopping::relative(1e-15),
+                    relay: None,
                     ..search.clone()
                 };
                 let best = search

@@ -1,11 +1,11 @@
 //! The tables of a model as plots.
 
 use maud::Markup;
-use polyad_analysis::{Method, Model, Parameters};
+use polyad_analysis::{AnalysisError, Method, Model, Parameters};
 use polyad_array::Table;
 
 use crate::page;
-use crate::plot::{COLOURS, Levels, Series, curves, dots, heatmap, map};
+use crate::plot::{COLOURS, Levels, Point, Series, curves, dots, heatmap, map};
 
 pub(super) const MAX_COMPONENTS: usize = 3 * COLOURS.len();
 const MAX_LANDSCAPES: usize = 12;
@@ -94,9 +94,24 @@ fn holds_spectra(table: &Table) -> bool {
 }
 
 /// A plot for each set of columns that the colours can tell apart.
-pub(super) fn columns(caption: &str, quantity: &str, table: &Table) -> Vec<Markup> {
-    let (levels, as_curves) = (rows_of(table), holds_spectra(table));
-    series_of(table)
+pub(crate) fn columns(caption: &str, quantity: &str, table: &Table) -> Vec<Markup> {
+    columns_within(caption, quantity, table, None)
+}
+
+/// The same, with the lower and the upper ends of intervals.
+pub(crate) fn columns_within(
+    caption: &str,
+    quantity: &str,
+    table: &Table,
+    ends: Option<[&Table; 2]>,
+) -> Vec<Markup> {
+    let (levels, as_curves, mut series) = (rows_of(table), holds_spectra(table), series_of(table));
+    for (r, one) in series.iter_mut().enumerate() {
+        one.band = (0..one.values.len())
+            .filter_map(|i| Some(ends?.map(|end| end.values()[(i, r)])))
+            .collect();
+    }
+    series
         .chunks(COLOURS.len())
         .map(|series| by_level(caption, &levels, quantity, series, as_curves))
         .collect()
@@ -137,6 +152,36 @@ pub(super) fn plots(model: &Model, tables: &[Table]) -> Vec<Markup> {
     distinct_loadings(tables).flat_map(plot).collect()
 }
 
+/// The rows of a table by their first two columns.
+pub(crate) fn points(table: &Table, group: usize) -> Vec<Point<'_>> {
+    let at = |i: usize| {
+        [0, 1].map(|r| if r < table.values().ncols() { table.values()[(i, r)] } else { 0.0 })
+    };
+    table
+        .row_labels()
+        .iter()
+        .enumerate()
+        .map(|(i, label)| Point { at: at(i), label, group })
+        .collect()
+}
+
+pub(crate) fn joint_plots(model: &Model) -> Result<Vec<Markup>, AnalysisError> {
+    let samples = model.axes[model.samples.index()].title(model.samples);
+    let plot = |([first, second], number): (&[Table; 2], usize)| {
+        let caption = format!(
+            "{} and {} in component {number} of {samples}",
+            first.row_title(),
+            second.row_title()
+        );
+        let both: Vec<_> = points(first, 0).into_iter().chain(points(second, 1)).collect();
+        map(&caption, ["dimension 1", "dimension 2"], &both)
+    };
+    let is_small = |pair: &&[Table; 2]| {
+        pair.iter().all(|table| table.values().nrows() <= MAX_MAPPED && !holds_spectra(table))
+    };
+    Ok(model.joint_plots()?.iter().filter(is_small).zip(1..=MAX_LANDSCAPES).map(plot).collect())
+}
+
 /// For the models whose components span a space, rather than stand for a source each.
 pub(super) fn maps(model: &Model, tables: &[Table]) -> Vec<Markup> {
     let spatial =
@@ -148,18 +193,8 @@ pub(super) fn maps(model: &Model, tables: &[Table]) -> Vec<Markup> {
             && !holds_spectra(table)
     };
     let plot = |table: &Table| {
-        let points = table
-            .row_labels()
-            .iter()
-            .enumerate()
-            .map(|(i, label)| ([0, 1].map(|r| table.values()[(i, r)]), label.as_str()));
-        let points: Vec<_> =
-            points.filter(|(point, _)| point.iter().all(|x| x.is_finite())).collect();
-        map(
-            &format!("Map of {}", rows_of(table).title),
-            [0, 1].map(|r| table.column_labels()[r].as_str()),
-            &points,
-        )
+        let titles = [0, 1].map(|r| table.column_labels()[r].as_str());
+        map(&format!("Map of {}", rows_of(table).title), titles, &points(table, 0))
     };
     distinct_loadings(tables).filter(suits).map(plot).collect()
 }

@@ -1,6 +1,6 @@
 //! The page of a fit: the verdict, then the model, what it leaves, and how to get it again.
 
-mod loadings;
+pub(crate) mod loadings;
 mod shifts;
 
 use maud::{Markup, html};
@@ -15,6 +15,8 @@ use crate::words;
 const OPTIMA_SHOWN: usize = 20;
 
 const MAPS: &str = "The first two components. Levels that lie close behave alike in them.";
+pub(crate) const JOINT: &str = "Two levels that lie in the same direction from the origin go together in samples that \
+                                score high on that component, and oppose in those that score low.";
 const SHIFTS: &str = "The data are drawn in their strongest channel, later slabs darker.";
 const LANDSCAPES: &str = "Each component over two modes, scaled to a peak of 1.";
 const CORE: &str = "The weight of each combination of components.";
@@ -42,12 +44,13 @@ pub fn of_fit(
     let sections = [
         ("Loadings", if cut { &*limit } else { "" }, loadings::plots(model, &tables)),
         ("Maps", MAPS, loadings::maps(model, &tables)),
+        ("Joint plots", JOINT, loadings::joint_plots(model)?),
         ("Shifts", SHIFTS, shifts::plots(analysis, data, &tables)?),
         ("Landscapes", LANDSCAPES, loadings::landscapes(model, &tables)),
         ("Core", CORE, loadings::core(&tables)),
         ("Residuals", RESIDUALS, residuals(model, data)?),
     ];
-    let facts = words::facts(analysis, data.array().missing_count());
+    let facts = words::facts(analysis);
     let body = html! {
         div.verdict.doubtful[verdict.is_doubtful()] {
             p { b { (verdict.summary) } }

@@ -32,7 +32,12 @@ pub(super) fn plots(
             at[layout.slabs.index()] = slab;
             at.remove(mode.index());
             let colour = ramp(0.3 + 0.7 * slab as f64 / slabs.labels.len() as f64);
-            Ok::<_, AnalysisError>(Series { name: None, colour, values: array.fibre(mode, &at)? })
+            Ok::<_, AnalysisError>(Series {
+                name: None,
+                colour,
+                values: array.fibre(mode, &at)?,
+                band: Vec::new(),
+            })
         };
         for (when, array) in [("Before", &prepared), ("After", aligned)] {
             let series = spread(slabs.labels.len(), MAX_SLABS)

@@ -1,23 +1,63 @@
-//! Points in a plane whose two axes share their unit.
+//! Points in a plane.
 
 use maud::{Markup, html};
 
 use super::COLOURS;
 use super::frame::{Frame, LETTER, short};
 use super::scale::Scale;
+use super::series::marker;
 
 const HEIGHT: f64 = 330.0;
 
-fn dot([x, y]: [f64; 2]) -> Markup {
-    html! { circle cx=(x) cy=(y) r="3.5" fill=(COLOURS[0]) opacity="0.8" {} }
+/// Beyond this many points, only those of later groups are labelled, and the first group is thinned.
+const MAX_LABELS: usize = 200;
+const MAX_POINTS: usize = 5000;
+
+pub(crate) struct Point<'a> {
+    pub(crate) at: [f64; 2],
+    pub(crate) label: &'a str,
+    /// It sets the colour and the marker.
+    pub(crate) group: usize,
 }
 
-/// Labelled points, with distances true in every direction. A label that finds no free place shows on hovering.
-pub(crate) fn map(caption: &str, titles: [&str; 2], points: &[([f64; 2], &str)]) -> Markup {
-    let [x, y] = [0, 1].map(|side| {
-        Scale::new(titles[side], points.iter().map(|(point, _)| point[side]).chain([0.0]), 0.12)
-    });
-    let mut frame = Frame::new(x, y, HEIGHT);
+fn dot([x, y]: [f64; 2], group: usize) -> Markup {
+    html! { path d={ "M" (x) " " (y) (marker(group)) } fill=(COLOURS[group % COLOURS.len()]) opacity="0.8" {} }
+}
+
+fn frame_around(titles: [&str; 2], points: &[Point<'_>], also: [f64; 2]) -> Frame {
+    let scale = |side: usize| {
+        Scale::new(
+            titles[side],
+            points.iter().map(|point| point.at[side]).chain([0.0, also[side]]),
+            0.12,
+        )
+    };
+    Frame::new(scale(0), scale(1), HEIGHT)
+}
+
+/// Labelled points, with a dashed line at each limit that is a number.
+pub(crate) fn against_limits(
+    caption: &str,
+    titles: [&str; 2],
+    points: &[Point<'_>],
+    limits: [f64; 2],
+) -> Markup {
+    let frame = frame_around(titles, points, limits);
+    let [x, y] = frame.place(limits[0], limits[1]);
+    let lines = [
+        (x, format!("M{x} {}V{}", frame.top, frame.bottom)),
+        (y, format!("M{} {y}H{}", frame.left, frame.right)),
+    ];
+    let marks = html! {
+        @for (_, line) in lines.iter().filter(|(at, _)| at.is_finite()) { path d=(line) stroke="#aab2bb" stroke-dasharray="5 4" {} }
+        (labelled(&frame, points))
+    };
+    frame.draw(caption, &marks)
+}
+
+/// Labelled points, with distances true in every direction.
+pub(crate) fn map(caption: &str, titles: [&str; 2], points: &[Point<'_>]) -> Markup {
+    let mut frame = frame_around(titles, points, [0.0; 2]);
     let sides = [frame.right - frame.left, HEIGHT];
     let unit = [&frame.x, &frame.y]
         .iter()
@@ -28,7 +68,19 @@ pub(crate) fn map(caption: &str, titles: [&str; 2], points: &[([f64; 2], &str)])
         let middle = scale.ends[0].midpoint(scale.ends[1]);
         *scale = Scale::between(&scale.title, [-0.5, 0.5].map(|half| middle + half * unit * side));
     }
-    let places: Vec<_> = points.iter().map(|([x, y], _)| frame.place(*x, *y)).collect();
+    frame.draw(caption, &labelled(&frame, points))
+}
+
+/// Later groups get their labels first. A label that finds no free place shows on hovering.
+fn labelled(frame: &Frame, points: &[Point<'_>]) -> Markup {
+    let (is_crowded, step) = (points.len() > MAX_LABELS, points.len().div_ceil(MAX_POINTS));
+    let is_drawn = |&(index, point): &(usize, &Point<'_>)| {
+        point.at.iter().all(|x| x.is_finite()) && (point.group > 0 || index % step == 0)
+    };
+    let mut points: Vec<_> =
+        points.iter().enumerate().filter(is_drawn).map(|(_, point)| point).collect();
+    points.sort_by_key(|point| std::cmp::Reverse(point.group));
+    let places: Vec<_> = points.iter().map(|point| frame.place(point.at[0], point.at[1])).collect();
     let mut taken: Vec<_> =
         places.iter().map(|&[x, y]| [x - 3.0, y - 3.0, x + 3.0, y + 3.0]).collect();
     let mut free_corner = |[x, y]: [f64; 2], label: &str| {
@@ -57,14 +109,15 @@ pub(crate) fn map(caption: &str, titles: [&str; 2], points: &[([f64; 2], &str)])
         taken.push(found);
         Some([found[0].round(), (found[3] - 1.0).round()])
     };
-    let marks = html! {
-        @for (&place, (_, label)) in places.iter().zip(points) {
-            @let label = short(label, 22);
-            g.series { title { (label) } (dot(place)) }
-            @if let Some([x, y]) = free_corner(place, &label) { text x=(x) y=(y) font-size="11" { (label) } }
+    html! {
+        @for (index, (&place, point)) in places.iter().zip(points).enumerate() {
+            @let label = short(point.label, 22);
+            g.series { title { (label) } (dot(place, point.group)) }
+            @if index < MAX_LABELS && (!is_crowded || point.group > 0) {
+                @if let Some([x, y]) = free_corner(place, &label) { text x=(x) y=(y) font-size="11" { (label) } }
+            }
         }
-    };
-    frame.draw(caption, &marks)
+    }
 }
 
 /// Reproduced percentages against published ones.
@@ -75,7 +128,7 @@ pub(crate) fn agreement(shares: &[[f64; 2]]) -> Markup {
     let [[x1, y1], [x2, y2]] = [0.0, 100.0].map(|at| frame.place(at, at));
     let marks = html! {
         line x1=(x1) y1=(y1) x2=(x2) y2=(y2) stroke="#aab2bb" {}
-        g.series { @for [published, reproduced] in shares { (dot(frame.place(*published, *reproduced))) } }
+        g.series { @for [published, reproduced] in shares { (dot(frame.place(*published, *reproduced), 0)) } }
     };
     frame.draw("Reproduced against published", &marks)
 }

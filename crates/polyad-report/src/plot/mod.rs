@@ -7,7 +7,7 @@ mod scale;
 mod series;
 
 pub(crate) use heatmap::heatmap;
-pub(crate) use map::{agreement, map};
+pub(crate) use map::{Point, against_limits, agreement, map};
 pub(crate) use scale::Levels;
 pub(crate) use series::{Series, curves, dots};
 

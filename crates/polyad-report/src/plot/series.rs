@@ -28,11 +28,21 @@ pub(crate) struct Series {
     pub(crate) name: Option<String>,
     pub(crate) colour: String,
     pub(crate) values: Vec<f64>,
+    /// The ends of an interval per level, or none.
+    pub(crate) band: Vec<[f64; 2]>,
 }
 
 impl Series {
     pub(crate) fn numbered(index: usize, name: Option<String>, values: Vec<f64>) -> Self {
-        Self { name, colour: COLOURS[index % COLOURS.len()].to_owned(), values }
+        Self { name, colour: COLOURS[index % COLOURS.len()].to_owned(), values, band: Vec::new() }
+    }
+
+    /// Returns the levels to draw that have an interval, with its ends.
+    fn intervals(&self, most: usize) -> impl DoubleEndedIterator<Item = (usize, [f64; 2])> + Clone {
+        let ends = |level: usize| {
+            Some((level, *self.band.get(level).filter(|ends| ends.iter().all(|x| x.is_finite()))?))
+        };
+        self.thinned(most).into_iter().filter_map(ends)
     }
 
     /// Returns the levels to draw, in order. A run without a number keeps one gap.
@@ -56,7 +66,10 @@ impl Series {
 fn value_scale(title: &str, series: &[Series]) -> Scale {
     Scale::new(
         title,
-        series.iter().flat_map(|series| series.values.iter().copied()).chain([0.0]),
+        series
+            .iter()
+            .flat_map(|series| series.values.iter().chain(series.band.as_flattened()).copied())
+            .chain([0.0]),
         0.07,
     )
 }
@@ -100,8 +113,20 @@ pub(crate) fn curves(caption: &str, levels: &Levels, quantity: &str, series: &[S
             .filter(|&level| one.values[level].is_finite())
             .max_by(|&a, &b| one.values[a].abs().total_cmp(&one.values[b].abs()))
     };
+    let band = |one: &Series| {
+        let ends = one.intervals(500);
+        let outline = ends
+            .clone()
+            .map(|(level, [low, _])| (level, low))
+            .chain(ends.rev().map(|(level, [_, high])| (level, high)));
+        outline
+            .map(|(level, value)| frame.place(levels.positions[level], value))
+            .map(|[x, y]| format!("{x},{y} "))
+            .collect::<String>()
+    };
     let marks = html! {
         @for one in series {
+            @if !one.band.is_empty() { polygon points=(band(one)) fill=(one.colour) opacity="0.25" {} }
             path.series d=(path(one)) fill="none" stroke=(one.colour)
                 stroke-width=(if series.len() > COLOURS.len() { 1.0 } else { 2.0 })
                 stroke-linejoin="round" stroke-linecap="round" {}
@@ -117,7 +142,7 @@ pub(crate) fn curves(caption: &str, levels: &Levels, quantity: &str, series: &[S
     frame.draw(caption, &marks)
 }
 
-fn marker(index: usize) -> &'static str {
+pub(super) fn marker(index: usize) -> &'static str {
     MARKERS[index % MARKERS.len()]
 }
 
@@ -141,16 +166,24 @@ pub(crate) fn dots(caption: &str, levels: &Levels, quantity: &str, series: &[Ser
         Frame::new(levels.scale(0.02), values, 230.0)
     };
     let crowded = count * series.len() > 600;
-    let path = |index: usize, one: &Series| {
+    let place = |index: usize, level: usize, value: f64| {
         // Series of one row stand a little apart, so that equal values hide nothing.
         let apart = 0.4 * ((index as f64 + 0.5) / series.len() as f64 - 0.5);
+        if in_rows {
+            frame.place(value, level as f64 + 1.0 + apart)
+        } else {
+            frame.place(levels.positions[level], value)
+        }
+    };
+    let whiskers = |index: usize, one: &Series| {
+        let ends = one
+            .intervals(MAX_POINTS / series.len())
+            .map(|(level, ends)| ends.map(|end| place(index, level, end)));
+        ends.map(|[[x1, y1], [x2, y2]]| format!("M{x1} {y1}L{x2} {y2}")).collect::<String>()
+    };
+    let path = |index: usize, one: &Series| {
         let dot = |level: usize| {
-            let value = one.values[level];
-            let [x, y] = if in_rows {
-                frame.place(value, level as f64 + 1.0 + apart)
-            } else {
-                frame.place(levels.positions[level], value)
-            };
+            let [x, y] = place(index, level, one.values[level]);
             format!("M{x} {y}{}", if crowded { "h0" } else { marker(index) })
         };
         one.thinned(2 * MAX_POINTS / series.len())
@@ -161,6 +194,7 @@ pub(crate) fn dots(caption: &str, levels: &Levels, quantity: &str, series: &[Ser
     };
     let marks = html! {
         @for (index, one) in series.iter().enumerate() {
+            @if !one.band.is_empty() { path d=(whiskers(index, one)) stroke=(one.colour) stroke-width="1.2" {} }
             path.series d=(path(index, one)) fill=(one.colour) stroke=[crowded.then_some(&one.colour)]
                 stroke-width="2.5" stroke-linecap="round" opacity="0.85" {}
         }

@@ -3,10 +3,12 @@
 use std::ops::Range;
 
 use polyad_array::random::uniform;
-use polyad_array::{CpModel, Freedom, Mode};
+use polyad_array::{CpModel, Freedom, Mode, Parafac2Model, missing_as_zero};
 use polyad_linalg::kernel::scale;
-use polyad_linalg::{Mat, MatRef, vectorize};
-use polyad_search::{Control, Landscape, Random, Run, Stopping, accelerate};
+use polyad_linalg::{Mat, MatRef, symmetric_eigen, unit_columns, vectorize};
+use polyad_search::{
+    Control, Found, Landscape, Outcome, Random, Run, Search, Stopping, accelerate,
+};
 
 use super::direct::{AMOUNTS, COMMON, Direct, Projection, SHARED, Slabs, as_matrix};
 use super::split::Split;
@@ -31,6 +33,12 @@ impl Solution {
             Self::Split(split) => split.stacked,
         })
     }
+}
+
+/// Returns an `H` whose columns have these cosines.
+pub(super) fn root_of(cosines: &Mat<f64>) -> Result<Mat<f64>, FitError> {
+    let (values, vectors) = symmetric_eigen(cosines.as_ref())?;
+    Ok(Mat::from_fn(values.len(), values.len(), |p, r| values[p].max(0.0).sqrt() * vectors[(r, p)]))
 }
 
 /// A target's slabs at their own length, and as short as direct fitting can have them.
@@ -68,6 +76,38 @@ impl<'a> Starts<'a> {
         Ok(Self { exact: stage(exact)?, rough: stage(rough)?, rules, direct_rules, rank, control })
     }
 
+    pub(super) fn hold_common(&mut self, common: &Mat<f64>) {
+        self.direct_rules[0] = Rules { fixed: Some(common.clone()), ..Rules::default() };
+    }
+
+    /// Descends from a caller's model, whose stacked scores are given, and which is `unit` times the cells.
+    pub(super) fn resume(
+        &self,
+        warm: &Parafac2Model,
+        scores: &Mat<f64>,
+        unit: f64,
+        search: &Search,
+    ) -> Result<Found<Solution>, FitError> {
+        let loadings = missing_as_zero(warm.loadings());
+        let sized = |own: MatRef<'_, f64>| {
+            let known = missing_as_zero(own);
+            Mat::from_fn(own.nrows(), self.rank, |i, r| {
+                known[(i, r)] * loadings.col(r).norm_l2() / unit
+            })
+        };
+        let common = root_of(&warm.cross_product().0)?;
+        let model =
+            CpModel::new(&[common, unit_columns(loadings.as_ref()), sized(warm.amounts())])?;
+        let scores = Some(sized(scores.as_ref()));
+        let start = if self.rules[0].has_sign() {
+            Solution::Split(self.split(&model, scores, 0.1)?)
+        } else {
+            Solution::Direct(model, scores)
+        };
+        let mut run = Run::new(search.stopping, self.control);
+        Ok(Outcome::new(self.refine(start, &mut run)?, &run).into())
+    }
+
     fn random_model(&self, random: &mut Random) -> Result<CpModel, FitError> {
         let (rank, slabs) = (self.rank, &self.rough.long);
         let mut loadings =
@@ -78,7 +118,9 @@ impl<'a> Starts<'a> {
         }
         let size = (slabs.target.data.total / (slabs.rows.len() * rank) as f64).sqrt();
         let amounts = Mat::from_fn(slabs.rows.len(), rank, |_, _| size * uniform(random, 0.5, 1.5));
-        Ok(CpModel::new(&[Mat::identity(rank, rank), loadings, amounts])?)
+        let common =
+            self.direct_rules[0].fixed.clone().unwrap_or_else(|| Mat::identity(rank, rank));
+        Ok(CpModel::new(&[common, loadings, amounts])?)
     }
 
     /// Fits directly. With uneven weights, the scores go in and come out.
@@ -147,7 +189,13 @@ impl<'a> Starts<'a> {
             identity,
             model.factor(AMOUNTS).to_owned(),
         ])?;
-        Ok(Split { stacked, coupling, multipliers, stiffness })
+        Ok(Split {
+            stacked,
+            coupling,
+            multipliers,
+            stiffness,
+            held: self.direct_rules[0].fixed.clone(),
+        })
     }
 
     fn expanded(&self, model: &CpModel) -> Result<CpModel, FitError> {

@@ -6,10 +6,10 @@ mod split;
 mod stack;
 
 use polyad_array::{Array, ArrayError, ArrayView, Freedom, Mode, Parafac2Model, Roles};
-use polyad_linalg::MatRef;
+use polyad_linalg::{Mat, MatRef};
 use polyad_search::Search;
 
-use self::landscape::Starts;
+use self::landscape::{Starts, root_of};
 use self::stack::Stack;
 use super::CpProblem;
 use crate::constraint::Rules;
@@ -33,6 +33,8 @@ use crate::{Constraint, Fit, FitError};
 pub struct Parafac2 {
     rank: usize,
     roles: Roles,
+    warm: Option<Parafac2Model>,
+    cosines: Option<Mat<f64>>,
     constraints: Vec<(Mode, Constraint)>,
     search: Search,
 }
@@ -40,13 +42,34 @@ pub struct Parafac2 {
 impl Parafac2 {
     /// Returns the model with `rank` components, whose profiles run along mode A and vary over mode B.
     pub fn new(rank: usize) -> Self {
-        Self { rank, roles: Roles::default(), constraints: Vec::new(), search: Search::default() }
+        let (roles, warm, cosines, constraints, search) = Default::default();
+        Self { rank, roles, warm, cosines, constraints, search }
     }
 
     /// Sets the mode along which the profiles run, and the mode whose levels are the slabs.
     #[must_use]
     pub fn roles(self, varying: Mode, slabs: Mode) -> Self {
         Self { roles: Roles { varying, slabs }, ..self }
+    }
+
+    /// Descends from `model` alone.
+    #[must_use]
+    pub fn warm_start(self, model: Parafac2Model) -> Self {
+        Self { warm: Some(model), ..self }
+    }
+
+    /// Holds the shared loadings and the cross-product of `model`, so that only the slabs' own profiles and amounts
+    /// are fitted. Add the constraints of the varying mode that it was fitted with.
+    #[must_use]
+    pub fn holding(model: &Parafac2Model) -> Self {
+        let (roles, loadings) = (model.roles(), model.loadings());
+        let shared = roles.modes().into_iter().map(|[.., shared]| shared);
+        Self {
+            roles,
+            cosines: Some(model.cross_product().0),
+            constraints: shared.map(|mode| (mode, Constraint::Fixed(loadings.into()))).collect(),
+            ..Self::new(loadings.ncols())
+        }
     }
 
     builder_methods!(Parafac2Model);
@@ -99,25 +122,40 @@ impl Parafac2 {
             tied: None,
         };
         let rules = [varying, shared, slabs];
-        let found = Target::search(&data, &plan, &self.search, |rough| {
-            self.search.run(&Starts::new(
-                &problem.exact,
-                rough,
-                &stack.slabs,
-                &rules,
-                self.rank,
-                &self.search.control,
-            )?)
-        })?;
+        let held = self.cosines.as_ref().map(root_of).transpose()?;
+        let run_on = |rough: &Target<'_>| {
+            let control = &self.search.control;
+            let mut starts =
+                Starts::new(&problem.exact, rough, &stack.slabs, &rules, self.rank, control)?;
+            held.iter().for_each(|common| starts.hold_common(common));
+            let Some(warm) = &self.warm else { return self.search.run(&starts) };
+            ArrayError::require_shape("the start", array.shape(), &warm.shape())?;
+            ArrayError::require_shape(
+                "the rank of the start",
+                &[self.rank],
+                &[warm.loadings().ncols()],
+            )?;
+            if warm.roles() != self.roles {
+                return Err(FitError::InvalidSetting(
+                    "the modes of the start play other parts".to_owned(),
+                ));
+            }
+            starts.resume(warm, &stack.scores_of(warm), data.unit, &self.search)
+        };
+        let found = if self.warm.is_some() {
+            run_on(&problem.exact)?
+        } else {
+            Target::search(&data, &plan, &self.search, run_on)?
+        };
         let (stacked, mut summary) =
             problem.report(found.try_map(|solution| solution.into_stacked())?)?.into_parts();
-        let (model, deviation) = stack.unstack(&stacked, self.roles)?;
+        let model = stack.unstack(&stacked, self.roles)?;
         summary.unobserved_levels = given
             .unobserved
             .into_iter()
             .filter(|l| l.mode != modes[2] || !rules[1].fills_gaps())
             .collect();
-        summary.cross_product_deviation = Some(deviation);
+        summary.cross_product_deviation = Some(model.cross_product().1);
         Ok(Fit { model, summary })
     }
 

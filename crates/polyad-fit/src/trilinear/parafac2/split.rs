@@ -32,6 +32,8 @@ pub(super) struct Split {
     pub(super) coupling: CpModel,
     pub(super) multipliers: Mat<f64>,
     pub(super) stiffness: f64,
+    /// `H`, if it is given.
+    pub(super) held: Option<Mat<f64>>,
 }
 
 impl Split {
@@ -45,7 +47,8 @@ impl Split {
     ) -> Result<(), FitError> {
         let rank = self.stacked.rank();
         let identity = Rules { fixed: Some(Mat::identity(rank, rank)), ..Rules::default() };
-        let coupling_rules = [Rules::default(), identity, rules[2].clone()];
+        let common = Rules { fixed: self.held.clone(), ..Rules::default() };
+        let coupling_rules = [common, identity, rules[2].clone()];
         let mut round =
             Round { split: self, slabs, rules, coupling_rules, solver: NormalSolver::new(rank) };
         let mut last_gap = f64::INFINITY;

@@ -2,10 +2,8 @@
 
 use std::ops::Range;
 
-use polyad_array::{
-    Array, ArrayView, CpModel, Level, Mode, Order, Parafac2Model, Roles, missing_as_zero,
-};
-use polyad_linalg::{Mat, cosines};
+use polyad_array::{Array, ArrayView, CpModel, Level, Mode, Order, Parafac2Model, Roles};
+use polyad_linalg::Mat;
 
 use crate::FitError;
 
@@ -58,13 +56,21 @@ impl Stack {
         })
     }
 
-    /// Parts the stacked scores into unit profiles and their amounts. Also returns how far the profiles are
-    /// from a common cross-product.
+    /// Returns a model's profiles times their amounts, one slab below the other.
+    pub(super) fn scores_of(&self, model: &Parafac2Model) -> Mat<f64> {
+        let (amounts, profiles): (_, Vec<_>) = (model.amounts(), model.profiles().collect());
+        Mat::from_fn(self.levels.len(), amounts.ncols(), |row, r| {
+            let k = self.slabs.partition_point(|rows| rows.end <= row);
+            profiles[k][(self.levels[row], r)] * amounts[(k, r)]
+        })
+    }
+
+    /// Parts the stacked scores into unit profiles and their amounts.
     pub(super) fn unstack(
         &self,
         stacked: &CpModel,
         roles: Roles,
-    ) -> Result<(Parafac2Model, f64), FitError> {
+    ) -> Result<Parafac2Model, FitError> {
         let (scores, rank) = (stacked.factor(Mode::A), stacked.rank());
         let of_slab = |k: usize| scores.subrows(self.slabs[k].start, self.slabs[k].len());
         let amount = |k: usize, r: usize| {
@@ -80,27 +86,6 @@ impl Stack {
             own
         };
         let profiles = self.slabs.iter().enumerate().map(profile).collect();
-
-        let own: Vec<_> = (0..self.slabs.len())
-            .map(|k| cosines(of_slab(k), of_slab(k)))
-            .collect::<Result<_, _>>()?;
-        let known = missing_as_zero(amounts.as_ref());
-        let relative = &known / known.norm_max().max(f64::MIN_POSITIVE);
-        let (mut spread, mut total) = (0.0, f64::MIN_POSITIVE);
-        for (r, s) in (0..rank).flat_map(|r| (0..r).map(move |s| (r, s))) {
-            let slabs = || {
-                own.iter()
-                    .enumerate()
-                    .map(|(k, own)| ((relative[(k, r)] * relative[(k, s)]).powi(2), own[(r, s)]))
-            };
-            let weight = slabs().map(|(weight, _)| weight).sum::<f64>().max(f64::MIN_POSITIVE);
-            let common = slabs().map(|(weight, cosine)| weight * cosine).sum::<f64>() / weight;
-            spread +=
-                slabs().map(|(weight, cosine)| weight * (cosine - common).powi(2)).sum::<f64>();
-            total += weight;
-        }
-        let model =
-            Parafac2Model::new(roles, profiles, amounts, stacked.factor(Mode::B).to_owned())?;
-        Ok((model, (spread / total).sqrt()))
+        Ok(Parafac2Model::new(roles, profiles, amounts, stacked.factor(Mode::B).to_owned())?)
     }
 }

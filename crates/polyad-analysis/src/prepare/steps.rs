@@ -3,8 +3,8 @@
 use polyad_array::{Array, ArrayError, ArrayView, Lanes, Level, Mode};
 use serde::{Deserialize, Serialize};
 
+use super::scalar_products::{from_dissimilarities, to_dissimilarities};
 use crate::AnalysisError;
-use crate::scalar_products::{from_dissimilarities, to_dissimilarities};
 
 /// What centring leaves below this share of what it was given is rounding error.
 const ROUNDING: f64 = 1e-13;
@@ -12,11 +12,14 @@ const ROUNDING: f64 = 1e-13;
 /// A kind of preprocessing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Operation {
     /// From each fibre along the mode, subtract the mean of its observed cells.
     Center,
     /// Divide each slab of the mode by the root of the sum of squares of its observed cells.
     Scale,
+    /// Scale the samples, before all else. Their scores are multiplied back, and one that is all zero stays so.
+    Normalize,
 }
 
 /// One operation on one mode, with the numbers that it used.
@@ -32,26 +35,27 @@ pub struct Step {
 }
 
 impl Step {
-    /// Finds the numbers for `array`. `raw` is that array before centring.
-    fn estimate(
+    pub(super) fn estimate(
         operation: Operation,
         mode: Mode,
         array: &ArrayView<'_>,
-        raw: &ArrayView<'_>,
-    ) -> Result<Self, AnalysisError> {
-        let values = match operation {
-            Operation::Center => fibre_means(array, mode)?,
-            Operation::Scale => {
-                let (lengths, before) = (slab_lengths(array, mode)?, slab_lengths(raw, mode)?);
-                let flat =
-                    lengths.iter().zip(&before).position(|(now, was)| *now <= ROUNDING * was);
-                if let Some(level) = flat {
-                    return Err(AnalysisError::NoSpread(Level::new(mode, level)));
-                }
-                Array::new(lengths, &[before.len()], array.order())?
-            }
-        };
-        Ok(Self { operation, mode, values })
+    ) -> Result<Self, ArrayError> {
+        if operation == Operation::Center {
+            return Ok(Self { operation, mode, values: fibre_means(array, mode)? });
+        }
+        let mut lengths = slab_lengths(array, mode)?;
+        if operation == Operation::Normalize {
+            lengths.iter_mut().filter(|length| **length == 0.0).for_each(|length| *length = 1.0);
+        }
+        let count = lengths.len();
+        Ok(Self { operation, mode, values: Array::new(lengths, &[count], array.order())? })
+    }
+
+    /// Refuses to scale a level of which centring left only rounding error. `raw` is the array before centring.
+    fn require_spread(&self, raw: &ArrayView<'_>) -> Result<(), AnalysisError> {
+        let pairs = self.values.values().iter().zip(slab_lengths(raw, self.mode)?);
+        let flat = pairs.into_iter().position(|(now, was)| *now <= ROUNDING * was);
+        flat.map_or(Ok(()), |level| Err(AnalysisError::NoSpread(Level::new(self.mode, level))))
     }
 
     /// Replaces each cell by `change(cell, the step's number for it)`.
@@ -64,7 +68,7 @@ impl Step {
         let mut expected = array.shape().to_vec();
         match self.operation {
             Operation::Center => expected[self.mode.index()] = 1,
-            Operation::Scale => expected = vec![lanes.levels],
+            _ => expected = vec![lanes.levels],
         }
         let what = format_args!("the preprocessing of mode {}", self.mode);
         ArrayError::require_shape(what, &expected, self.values.shape())?;
@@ -82,23 +86,23 @@ impl Step {
         Ok(())
     }
 
-    fn apply(&self, array: &mut ArrayView<'_>) -> Result<(), ArrayError> {
+    pub(super) fn apply(&self, array: &mut ArrayView<'_>) -> Result<(), ArrayError> {
         match self.operation {
             Operation::Center => self.combine(array, |x, mean| x - mean),
-            Operation::Scale => self.combine(array, |x, length| x / length),
+            _ => self.combine(array, |x, length| x / length),
         }
     }
 
     fn undo(&self, array: &mut ArrayView<'_>) -> Result<(), ArrayError> {
         match self.operation {
             Operation::Center => self.combine(array, |x, mean| x + mean),
-            Operation::Scale => self.combine(array, |x, length| x * length),
+            _ => self.combine(array, |x, length| x * length),
         }
     }
 
     /// Returns whether the step has numbers of its own for each level of `mode`.
     fn varies_with(&self, mode: Mode) -> bool {
-        (self.mode == mode) == (self.operation == Operation::Scale)
+        (self.mode == mode) == (self.operation != Operation::Center)
     }
 }
 
@@ -125,27 +129,26 @@ impl Preprocessing {
         center: &[Mode],
         scale: &[Mode],
     ) -> Result<(Self, ArrayView<'a>), AnalysisError> {
-        Self::prepare_from(array, None, center, scale)
+        Self::prepare_from(array.view(), None, None, center, scale)
     }
 
-    /// Like [`prepare`](Self::prepare). Given a mode of `subjects`, the array holds their dissimilarities,
-    /// which are converted to scalar products first.
-    ///
-    /// # Errors
-    ///
-    /// As for [`prepare`](Self::prepare), and if dissimilarities are negative or not symmetric.
-    pub fn prepare_from<'a>(
-        array: &'a ArrayView<'_>,
+    /// Given a mode of `subjects`, the array holds their dissimilarities, which are converted to scalar products first.
+    pub(crate) fn prepare_from<'a>(
+        array: ArrayView<'a>,
         subjects: Option<Mode>,
+        normalize: Option<Mode>,
         center: &[Mode],
         scale: &[Mode],
     ) -> Result<(Self, ArrayView<'a>), AnalysisError> {
-        let centring = center.iter().map(|&mode| (Operation::Center, mode, None));
-        Self::run(
-            array,
-            subjects,
-            centring.chain(scale.iter().map(|&mode| (Operation::Scale, mode, None))),
-        )
+        let order = [
+            (Operation::Normalize, normalize.as_slice()),
+            (Operation::Center, center),
+            (Operation::Scale, scale),
+        ];
+        let plan = order
+            .into_iter()
+            .flat_map(|(operation, modes)| modes.iter().map(move |&mode| (operation, mode, None)));
+        Self::run(array, subjects, plan)
     }
 
     /// Prepares new samples as the original array was prepared. Numbers that all samples shared are
@@ -165,43 +168,51 @@ impl Preprocessing {
         let plan = |step: &'_ Step| {
             (step.operation, step.mode, (!step.varies_with(samples)).then(|| step.clone()))
         };
-        Self::run(array, self.scalar_products_by, self.steps.iter().map(plan))
+        Self::run(array.view(), self.scalar_products_by, self.steps.iter().map(plan))
     }
 
     /// Applies the steps with their stored numbers.
-    pub(crate) fn repeat<'a>(
-        &self,
-        array: &'a ArrayView<'_>,
-    ) -> Result<ArrayView<'a>, AnalysisError> {
+    pub(crate) fn repeat<'a>(&self, array: ArrayView<'a>) -> Result<ArrayView<'a>, AnalysisError> {
         let plan = self.steps.iter().map(|step| (step.operation, step.mode, Some(step.clone())));
         Ok(Self::run(array, self.scalar_products_by, plan)?.1)
     }
 
     fn run<'a>(
-        array: &'a ArrayView<'_>,
+        array: ArrayView<'a>,
         subjects: Option<Mode>,
         plan: impl Iterator<Item = (Operation, Mode, Option<Step>)>,
     ) -> Result<(Self, ArrayView<'a>), AnalysisError> {
-        let mut prepared =
-            subjects.map_or(Ok(array.view()), |mode| from_dissimilarities(array, mode))?;
-        let (mut raw, mut steps) = (prepared.clone(), Vec::new());
-        let mut plan = plan.peekable();
-        let magnitude = if plan.peek().is_some() { raw.magnitude()? } else { 0.0 };
-        while let Some((operation, mode, known)) = plan.next() {
-            let estimated = known.is_none();
-            let step =
-                known.map_or_else(|| Step::estimate(operation, mode, &prepared, &raw), Ok)?;
-            step.apply(&mut prepared)?;
-            if operation == Operation::Scale && plan.peek().is_some() {
-                step.apply(&mut raw)?;
+        let mut prepared = match subjects {
+            Some(mode) => from_dissimilarities(&array, mode)?,
+            None => array,
+        };
+        let (mut plan, mut steps) = (plan.peekable(), Vec::new());
+        if plan.peek().is_some() {
+            prepared.magnitude()?;
+            let mut raw = prepared.clone();
+            while let Some((operation, mode, known)) = plan.next() {
+                let estimated = known.is_none();
+                let step = known.map_or_else(|| Step::estimate(operation, mode, &prepared), Ok)?;
+                if estimated && operation == Operation::Scale {
+                    step.require_spread(&raw)?;
+                }
+                step.apply(&mut prepared)?;
+                if operation != Operation::Center && plan.peek().is_some() {
+                    step.apply(&mut raw)?;
+                }
+                let centred = estimated && operation == Operation::Center;
+                if centred && prepared.magnitude()? < ROUNDING * raw.magnitude()? {
+                    return Err(AnalysisError::NothingLeft(mode));
+                }
+                steps.push(step);
             }
-            let centred = estimated && operation == Operation::Center;
-            if centred && prepared.magnitude()? < ROUNDING * magnitude {
-                return Err(AnalysisError::NothingLeft(mode));
-            }
-            steps.push(step);
         }
         Ok((Self { scalar_products_by: subjects, steps }, prepared))
+    }
+
+    /// Returns what each sample was divided by, if they were normalised.
+    pub(crate) fn sample_lengths(&self) -> Option<&Step> {
+        self.steps.iter().find(|step| step.operation == Operation::Normalize)
     }
 
     /// Takes a prepared array, or a model of one, back to the original units.

@@ -1,0 +1,64 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use polyad::analysis;
+use polyad::array::Table;
+use polyad::io::read_table;
+use polyad::report::prediction::{findings, tables, to_page};
+
+use super::Answer;
+use crate::Console;
+use crate::failure::Failure;
+use crate::problem::cleaning::Blanks;
+use crate::stored::{Opened, Stored};
+use crate::summary::tables_and_findings;
+
+const EXAMPLES: &str = "\
+The new samples are cleaned and preprocessed as the fitted ones were, with the model's blank unless another
+is given.
+
+Examples:
+  polyad predict result new.npy --out scored
+  polyad predict result new-eems --blank water.csv --known standards.csv --out scored";
+
+/// Score new samples under a stored model, and calibrate them
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub(crate) struct Predict {
+    #[command(flatten)]
+    stored: Stored,
+    /// Known concentrations: a row per sample, fitted or new, by its label, and a column per analyte
+    #[arg(long, value_name = "FILE")]
+    known: Option<PathBuf>,
+    #[command(flatten)]
+    blanks: Blanks,
+}
+
+impl Predict {
+    pub(crate) fn run(self, console: &Console, command: Option<&str>) -> Result<Answer, Failure> {
+        let Opened { model, data, weights, folder } =
+            self.stored.open(self.known.iter().chain(&self.blanks.blank), console)?;
+        let (shape, axes) = model.raw_layout();
+        let known = self
+            .known
+            .as_deref()
+            .map(|path| Ok::<_, Failure>(Table::from_matrix("known", &read_table(path)?)?));
+        let options = analysis::Predict {
+            blank: self.blanks.read(&self.stored.input, (&shape, axes), model.samples)?,
+            known: known.transpose()?,
+        };
+        let found = console.run(self.stored.threads, |resources| {
+            model.predict(&data, weights.as_ref(), &options, resources)
+        })?;
+        if let Some(folder) = folder {
+            console.write_files(|| {
+                folder.commit_with(
+                    &found.tables,
+                    &to_page(&found, model.options.seed, command),
+                    &found,
+                )
+            })?;
+        }
+        Answer::new(tables_and_findings(tables(&found), &findings(&found)), &found)
+    }
+}
