@@ -1,11 +1,14 @@
 //! Small arrays with known answers, and measures that the tests share.
 
-use polyad::analysis::{Analysis, Resources, Spec, analyse};
+use polyad::analysis::{
+    Analysis, IndscalOptions, Method, Modes, Resources, ShiftedFamily, ShiftedOptions, Simulation,
+    Spec, TuckerOptions, analyse,
+};
 use polyad::array::random::{normal, normal_matrix, uniform};
-use polyad::array::{MatRef, mat};
+use polyad::array::{MatRef, Roles, Table, mat};
 use polyad::fit::{Fit, FitError, Progress, Search, Summary};
 use polyad::search::{Random, random_stream};
-use polyad::{Array, ArrayView, CpModel, Mat, Mode};
+use polyad::{Array, ArrayView, Constraint, CpModel, Mat, Mode, Rotation};
 use proptest::prelude::ProptestConfig;
 
 /// The settings of property tests that fit models.
@@ -54,6 +57,67 @@ pub(crate) fn with(array: Array, prefix: &[usize], value: f64) -> Array {
 
 pub(crate) fn run(array: &ArrayView<'_>, spec: &Spec) -> Analysis {
     analyse(&array.view().into(), spec, &Resources::default()).unwrap()
+}
+
+/// A spec of every kind of model, each with noisy data that follow it and have 16 samples.
+pub(crate) fn every_kind() -> Vec<(Spec, Array)> {
+    let made = |recipe: Simulation| recipe.run().unwrap().data.into_array();
+    let shifted = |family| Spec::new(Method::Shifted(ShiftedOptions::new(family)));
+    let tucker = |rank: [Option<usize>; 3]| {
+        Spec::new(Method::Tucker(TuckerOptions { rank: rank.to_vec(), ..TuckerOptions::default() }))
+    };
+    let (drifting, peaks) = (
+        made(Simulation::parafac2(&[24, 16, 8], 2)),
+        made(Simulation { noise: 0.01, ..Simulation::shifted(&[36, 16, 6], 2, 2.0) }),
+    );
+    let (landscapes, parafac2) = (
+        made(Simulation { shape: vec![16, 15, 9], ..Simulation::fluorescence(16, 2) }),
+        Method::Parafac2 { rank: 2, roles: Roles::default() },
+    );
+    let mut model = random_model(&mut random_stream(2, 0), &[7, 7, 16], 2);
+    let coordinates = model.factor(Mode::A).to_owned();
+    model.set_factor(Mode::B, coordinates.as_ref()).unwrap();
+    let noisy = spoil(&model.to_array().unwrap(), 0, 0.05, 0.0);
+    let symmetric = Array::from_fn(noisy.shape(), |at| {
+        noisy.get(&[at[0].min(at[1]), at[0].max(at[1]), at[2]]).unwrap()
+    })
+    .unwrap();
+    vec![
+        (
+            Spec::new(Method::Cp { rank: 2 }),
+            made(Simulation { missing: 0.1, ..Simulation::cp(&[16, 9, 8], 2) }),
+        ),
+        (
+            Spec::new(Method::Cp { rank: 2 }).constrain(Modes::All, Constraint::NonNegative),
+            landscapes,
+        ),
+        (
+            Spec::new(Method::Pca { rank: 2, rotation: Some(Rotation::varimax(&[])) }),
+            made(Simulation::cp(&[16, 20], 2)),
+        ),
+        (tucker([Some(2); 3]), made(Simulation { noise: 0.05, ..Simulation::cp(&[16, 9, 8], 2) })),
+        (
+            tucker([None, Some(2), Some(2)]),
+            made(Simulation { missing: 0.1, ..Simulation::cp(&[16, 9, 8], 2) }),
+        ),
+        (
+            Spec::new(Method::Indscal(IndscalOptions { rank: 2, ..IndscalOptions::default() })),
+            symmetric,
+        ),
+        (Spec::new(parafac2.clone()), drifting.clone()),
+        (Spec::new(parafac2).constrain(Modes::All, Constraint::NonNegative), drifting),
+        (shifted(ShiftedFamily::Sfa(1)), made(Simulation::shifted(&[36, 16], 1, 2.0))),
+        (shifted(ShiftedFamily::Cp(2)), spoil(&peaks, 0, 0.0, 0.05)),
+        (shifted(ShiftedFamily::Tucker(vec![Some(2), None, Some(2)])), peaks),
+    ]
+}
+
+pub(crate) fn named<'t>(tables: &'t [Table], name: &str) -> MatRef<'t, f64> {
+    tables
+        .iter()
+        .find(|table| table.name() == name)
+        .unwrap_or_else(|| panic!("no table {name}"))
+        .values()
 }
 
 #[track_caller]

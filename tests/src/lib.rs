@@ -3,15 +3,20 @@
 #![cfg(test)]
 
 mod bilinear;
+mod cleaning;
+mod compare;
 mod cp;
 mod fixtures;
 mod indscal;
 mod parafac2;
 mod pitfalls;
 mod planted;
+mod predict;
 mod residuals;
 mod select;
 mod shifted;
 mod storage;
 mod tucker;
+mod validate;
 mod verdict;
+mod workers;

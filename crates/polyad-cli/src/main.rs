@@ -5,6 +5,11 @@ use std::time::Duration;
 
 use polyad_cli::{Console, INTERRUPTED};
 
+/// The system's allocator returns each large array to the kernel, and refits then spend a third of their time on
+/// page faults.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     let console = Console::default();
     let watched = console.clone();

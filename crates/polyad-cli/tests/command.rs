@@ -63,6 +63,21 @@ fn steady(text: &str) -> String {
     lines.map(|line| format!("{}\n", line.split(" after ").next().unwrap())).collect()
 }
 
+/// Each block of commands is followed by lines that they print.
+#[test]
+fn the_tutorials_print_what_they_show() {
+    let (desk, page) =
+        (Desk::new(), fs::read_to_string(Path::new(ROOT).join("docs/tutorials.md")).unwrap());
+    let blocks: Vec<_> =
+        page.split("```").skip(1).step_by(2).map(|block| block.lines().skip(1)).collect();
+    assert_eq!(blocks.len(), 12);
+    for pair in blocks.chunks(2) {
+        let printed: String =
+            pair[0].clone().map(|line| desk.succeed(line.trim_start_matches("polyad"))).collect();
+        pair[1].clone().for_each(|line| assert!(printed.contains(line), "{line}\n{printed}"));
+    }
+}
+
 #[test]
 fn the_first_command_of_the_readme_prints_what_it_shows() {
     let readme = fs::read_to_string(Path::new(ROOT).join("README.md")).unwrap();

@@ -1,5 +1,6 @@
 //! Simulation studies: one runner, and a small file per study.
 
+mod coverage;
 mod findings;
 mod plan;
 mod records;
@@ -42,7 +43,7 @@ trait Study: Sync {
 }
 
 fn all() -> impl Iterator<Item = &'static dyn Study> {
-    thesis::STUDIES.into_iter().chain(shifted::STUDIES)
+    thesis::STUDIES.into_iter().chain(shifted::STUDIES).chain([&coverage::Coverage as &dyn Study])
 }
 
 fn named(name: &str) -> Result<&'static dyn Study> {

@@ -10,7 +10,7 @@ use serde::Serialize;
 pub use self::calibrate::Calibration;
 pub(crate) use self::scores::score;
 pub(crate) use self::training::SampleFits;
-pub use self::training::Training;
+pub use self::training::{ResidualLimit, Training};
 use crate::model::core_table;
 use crate::prepare::Cleaned;
 use crate::validate::leverages;
@@ -123,10 +123,7 @@ impl Model {
         let fits = SampleFits::new(&found, samples, data)?;
         let leverages =
             leverages(self.parameters.scores(samples)?.as_ref(), found.scores(samples)?.as_ref())?;
-        let (flags, relative) = (
-            fits.beyond([self.training.residual_limit, self.training.relative_limit]),
-            fits.relative(),
-        );
+        let (flags, relative) = (fits.beyond(self.training.limit), fits.relative());
         let fit_of = |i: usize| SampleFit {
             label: axes[samples.index()].label(i),
             residual: fits.residuals[i],
@@ -140,7 +137,7 @@ impl Model {
             rank: self.parameters.rank(),
             shape: array.shape().to_vec(),
             samples: (0..flags.len()).map(fit_of).collect(),
-            residual_limit: self.training.residual_limit,
+            residual_limit: self.training.limit.residual,
             calibrations: Vec::new(),
             notes: Vec::new(),
             tables: tables_of_samples(&parameters, axes, samples)?,

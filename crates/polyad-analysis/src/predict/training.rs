@@ -5,7 +5,7 @@ use polyad_fit::Summary;
 use serde::{Deserialize, Serialize};
 
 use crate::residuals::{difference, root_mean_squares};
-use crate::statistics::upper_limit;
+use crate::statistics::{quantile, upper_limit};
 use crate::task::Task;
 use crate::{AnalysisError, Parameters};
 
@@ -24,10 +24,19 @@ pub struct Training {
     pub weighted: bool,
     /// The weighted sum of squares of the prepared data, by which they are recognised, if a double holds it.
     pub sum_of_squares: Option<f64>,
-    /// The root mean square residual above which a sample is out of line with these.
-    pub residual_limit: f64,
-    /// The same for the residual over the sample's own root mean square.
-    pub relative_limit: f64,
+    /// How badly a sample may fit before it is out of line with these.
+    pub limit: ResidualLimit,
+}
+
+/// The root mean square residual that a sample may have. Noise often grows with the signal, so for a sample that is
+/// stronger than usual the limit grows in proportion.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct ResidualLimit {
+    /// The limit for a sample of usual strength, or weaker.
+    pub residual: f64,
+    /// The median root mean square of the fitted samples.
+    pub usual_signal: f64,
 }
 
 /// Per sample, the root mean squares of its residuals and of its cells.
@@ -54,22 +63,33 @@ impl SampleFits {
             .collect()
     }
 
-    /// Returns the limits of the residual and of the relative residual. A model follows the noise of few samples more
-    /// closely than it does that of new ones.
-    pub(crate) fn limits(&self) -> [f64; 2] {
-        let factor = 1.5 + 2.0 / self.sizes.len() as f64;
-        [
-            upper_limit(&self.residuals, factor).max(0.0),
-            upper_limit(&self.relative(), factor).max(ROUNDING),
-        ]
-    }
-
-    /// Returns, per sample, whether it passes both limits. A sample that is only stronger than the others passes one.
-    pub(crate) fn beyond(&self, [absolute, relative]: [f64; 2]) -> Vec<bool> {
-        self.residuals
+    fn signals(&self) -> impl Iterator<Item = f64> {
+        self.sizes
             .iter()
             .zip(self.relative())
-            .map(|(&own, share)| own > absolute && share > relative)
+            .map(|(size, share)| size * (1.0 - share * share).max(0.0).sqrt())
+    }
+
+    /// A model follows the noise of few samples more closely than it does that of new ones, so they set a wider limit.
+    pub(crate) fn limit(&self) -> ResidualLimit {
+        let (factor, usual_signal) =
+            (1.5 + 2.0 / self.sizes.len() as f64, quantile(self.signals(), 0.5).max(0.0));
+        ResidualLimit {
+            residual: upper_limit(&self.residuals, factor).max(ROUNDING * usual_signal),
+            usual_signal,
+        }
+    }
+
+    pub(crate) fn beyond(&self, limit: ResidualLimit) -> Vec<bool> {
+        let allowed = |signal: f64| {
+            (limit.residual * (signal / limit.usual_signal))
+                .max(limit.residual)
+                .max(ROUNDING * signal)
+        };
+        self.residuals
+            .iter()
+            .zip(self.signals())
+            .map(|(&own, signal)| own > allowed(signal))
             .collect()
     }
 }
@@ -86,16 +106,10 @@ impl Training {
         let weights =
             task.weights.map(|weights| weights.select(task.samples, &levels)).transpose()?;
         let data = (&task.array.select(task.samples, &levels)?, weights.as_ref());
-        let [residual_limit, relative_limit] =
-            SampleFits::new(&model.of_samples(task.samples, &levels)?, task.samples, data)?
-                .limits();
+        let limit =
+            SampleFits::new(&model.of_samples(task.samples, &levels)?, task.samples, data)?.limit();
         let sum_of_squares = Some(fit.sum_of_squares).filter(|total| total.is_normal());
-        Ok(Self {
-            weighted: task.weights.is_some(),
-            sum_of_squares,
-            residual_limit,
-            relative_limit,
-        })
+        Ok(Self { weighted: task.weights.is_some(), sum_of_squares, limit })
     }
 
     pub(crate) fn require_weights(&self, given: bool) -> Result<(), AnalysisError> {

@@ -27,8 +27,16 @@ impl Candidate {
         let gains: Vec<_> =
             smaller.errors.iter().zip(&self.errors).map(|(before, after)| before - after).collect();
         let spread = gains.iter().map(|gain| gain * gain).sum::<f64>().sqrt();
+        // A narrow component gains in too few cells to be significant, however much it gains there.
+        let halves = |figure: fn(&Self) -> Option<f64>| {
+            figure(self)
+                .zip(figure(smaller))
+                .is_some_and(|(own, other)| 100.0 - own < 0.5 * (100.0 - other))
+        };
+        let is_large =
+            halves(|own| own.held_out_percent) && halves(|own| Some(own.explained_percent));
         smaller.explained_percent < 100.0 - PERFECT
-            && (gains.is_empty() || gains.iter().sum::<f64>() > SIGNIFICANT * spread)
+            && (gains.is_empty() || is_large || gains.iter().sum::<f64>() > SIGNIFICANT * spread)
     }
 
     fn is_confirmed(&self) -> bool {

@@ -13,6 +13,9 @@ use crate::{AnalysisError, Parameters};
 /// A sample has high leverage at so many times the mean.
 const HIGH_LEVERAGE: f64 = 3.0;
 
+/// Below this, no sample has much pull, however many there are (Huber 1981).
+const SAFE_LEVERAGE: f64 = 0.2;
+
 /// A sample that stands out.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
@@ -91,9 +94,10 @@ pub(super) fn examine(
     }
 
     let fits = SampleFits::new(model, samples, (&task.array, task.weights))?;
-    let (limits, seen): (_, Vec<_>) =
-        (fits.limits(), leverage.iter().filter(|own| !own.is_nan()).collect());
-    let leverage_limit = HIGH_LEVERAGE * seen.iter().copied().sum::<f64>() / seen.len() as f64;
+    let (limit, seen): (_, Vec<_>) =
+        (fits.limit(), leverage.iter().filter(|own| !own.is_nan()).collect());
+    let leverage_limit =
+        (HIGH_LEVERAGE * seen.iter().copied().sum::<f64>() / seen.len() as f64).max(SAFE_LEVERAGE);
     let outlier = |(index, high_residual): (usize, bool)| {
         let (mut level, high_leverage) =
             (Level::new(samples, index), leverage[index] > leverage_limit);
@@ -107,6 +111,6 @@ pub(super) fn examine(
             high_residual,
         })
     };
-    let outliers = fits.beyond(limits).into_iter().enumerate().filter_map(outlier).collect();
-    Ok((Influence { outliers, leverage_limit, residual_limit: limits[0] }, tables))
+    let outliers = fits.beyond(limit).into_iter().enumerate().filter_map(outlier).collect();
+    Ok((Influence { outliers, leverage_limit, residual_limit: limit.residual }, tables))
 }
