@@ -50,3 +50,14 @@ fn spectra_on_another_grid_find_their_components() {
     let spans = compared(Method::tucker(&[3; 3])).matches;
     assert!(sources.iter().chain(&spans).all(|own| own.other.is_none() || own.congruence > 0.999));
 }
+
+#[test]
+fn centring_and_scaling_do_not_hide_the_true_spectra() {
+    let (mut spec, [_, b, _]) = (Spec::new(Method::Cp { rank: 2 }), p_factors());
+    (spec.center, spec.scale) = (Mode::B.into(), Mode::B.into());
+    let found = run(&p(), &spec)
+        .model
+        .compare_with(&[(Mode::B, Array::from_matrix(b.as_ref()).unwrap().into())])
+        .unwrap();
+    found.matches.iter().for_each(|own| assert_near(own.congruence, 1.0, 1e-9));
+}

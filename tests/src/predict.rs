@@ -71,7 +71,7 @@ fn every_model_flags_a_stranger_and_leaves_an_unobserved_sample_missing() {
         let found = predict(&model, Array::from_fn(data.shape(), cell).unwrap()).unwrap();
         let flagged: Vec<_> =
             found.samples.iter().filter(|own| own.flagged).map(|own| &*own.label).collect();
-        assert_eq!(flagged, ["1"], "{spec:?}");
+        assert_eq!(flagged, ["1", "2"], "{spec:?}");
         assert!(
             named(&found.tables, "scores")[(1, 0)].is_nan() && found.notes.len() == 2,
             "{spec:?}"
@@ -124,21 +124,20 @@ fn other_axes_are_refused_and_another_order_is_not() {
 }
 
 #[test]
-fn known_concentrations_give_the_others_with_or_without_centring() {
+fn known_concentrations_give_the_others_however_the_samples_were_prepared() {
     let [a, ..] = p_factors();
     let known = Mat::from_fn(3, 2, |i, r| a[(i, r)] * [0.1, 7.0][r]);
     let options = Predict {
         known: Some(Table::loadings(Mode::A, &Axis::default(), known.as_ref())),
-        blank: None,
+        ..Predict::default()
     };
-    for (method, center) in [
-        (Method::Cp { rank: 2 }, None),
-        (Method::Cp { rank: 2 }, Some(Mode::A)),
-        (Method::tucker(&[2; 3]), None),
-    ] {
-        let mut spec = Spec::new(method);
-        (spec.center, spec.normalize) =
-            (center.map(Into::into).unwrap_or_default(), center.is_none());
+    let cases =
+        (0..8).map(|flags| (Method::Cp { rank: 2 }, flags)).chain([(Method::tucker(&[2; 3]), 1)]);
+    for (method, flags) in cases {
+        let (mut spec, samples_if) = (Spec::new(method), |flag: u8| {
+            Modes::Listed(Vec::from_iter((flags & flag > 0).then_some(Mode::A)))
+        });
+        (spec.normalize, spec.center, spec.scale) = (flags & 1 > 0, samples_if(2), samples_if(4));
         let found = run(&p(), &spec)
             .model
             .predict(&p().into(), None, &options, &Resources::default())
@@ -146,4 +145,21 @@ fn known_concentrations_give_the_others_with_or_without_centring() {
         let last: Vec<_> = named(&found.tables, "concentrations").row(3).iter().copied().collect();
         assert_all_near(&last, &[0.1, 28.0], 1e-6);
     }
+}
+
+#[test]
+fn a_sample_that_hides_a_component_is_flagged() {
+    let [a, _, c] = p_factors();
+    let data = CpModel::new(&[a, mat![[1.0, 0.0], [2.0, 0.01], [0.0, 3.0]], c])
+        .unwrap()
+        .to_array()
+        .unwrap();
+    let found = predict(
+        &run(&data, &Spec::new(Method::Cp { rank: 2 })).model,
+        with(with(data, &[0, 2], f64::NAN), &[1, 0], f64::NAN),
+    );
+    assert_eq!(
+        found.unwrap().samples.iter().map(|own| own.undetermined).collect::<Vec<_>>(),
+        [true, false, false, false]
+    );
 }

@@ -74,6 +74,13 @@ fn the_hull_finds_a_planted_core() {
 }
 
 #[test]
+fn the_hull_can_choose_its_last_size_and_says_so() {
+    let data = Simulation { noise: 0.01, ..Simulation::cp(&[20, 15, 12], 3) }.run().unwrap().data;
+    let found = scan(data.array(), Method::tucker(&[3; 3]));
+    assert!(found.recommended_rank == Rank::PerMode(vec![3; 3]) && found.mixed, "{found:?}");
+}
+
+#[test]
 fn symmetric_slices_hold_out_both_halves_of_a_pair() {
     let mut model = random_model(&mut random_stream(2, 0), &[12, 12, 14], 2);
     let coordinates = model.factor(Mode::A).to_owned();

@@ -128,10 +128,12 @@ fn a_surplus_component_does_not_replicate_and_small_halves_are_not_judged() {
 #[test]
 fn other_data_than_the_fitted_are_refused() {
     let model = run(&p(), &Spec::new(Method::Cp { rank: 2 })).model;
-    let error = model
-        .validate(&p_prime().into(), None, &outliers_only(), &Resources::default())
-        .unwrap_err();
-    assert!(error.to_string().contains("not the data"), "{error}");
+    for other in [p_prime(), p().select(Mode::A, &[3, 2, 1, 0]).unwrap()] {
+        let error = model
+            .validate(&other.into(), None, &outliers_only(), &Resources::default())
+            .unwrap_err();
+        assert!(error.to_string().contains("not the data"), "{error}");
+    }
 }
 
 #[test]

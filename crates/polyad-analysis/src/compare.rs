@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use crate::parts::{Part, Parts, Role};
 use crate::samples::rows_of;
-use crate::{AnalysisError, Model};
+use crate::{AnalysisError, Model, Operation};
 
 /// The fewest levels that two axes must have in common.
 const FEWEST: usize = 3;
@@ -31,6 +31,8 @@ pub struct Match {
 pub struct Comparison {
     /// The shape of the model's data.
     pub shape: Vec<usize>,
+    /// Per mode, how many of its levels both sides have.
+    pub levels: Vec<usize>,
     /// The pairs with the greatest sum of congruences.
     pub matches: Vec<Match>,
     /// Per mode, the congruence of every pair: `congruence_B` and so on.
@@ -42,6 +44,19 @@ pub struct Comparison {
 struct Pair {
     parts: [Part; 2],
     names: Vec<String>,
+}
+
+impl Pair {
+    /// Loadings of centred data have lost their means, so the other side must lose its own.
+    fn centred_if(mut self, either_is: bool) -> Self {
+        for Part { values, .. } in self.parts.iter_mut().filter(|_| either_is) {
+            let means: Vec<_> =
+                values.col_iter().map(|column| column.sum() / column.nrows() as f64).collect();
+            *values =
+                Mat::from_fn(values.nrows(), values.ncols(), |i, r| values[(i, r)] - means[r]);
+        }
+        self
+    }
 }
 
 fn component(r: usize) -> String {
@@ -68,10 +83,12 @@ impl Model {
         };
         let pair = |(part, their): (&Part, &Part)| {
             let names = (0..their.values.ncols()).map(component).collect();
-            self.pair(part, their.clone(), &other.axes[their.modes[0].0.index()], names)
+            let pair =
+                self.pair(part, their.clone(), &other.axes[their.modes[0].0.index()], names)?;
+            Ok(pair.centred_if(self.is_centred_across(part) || other.is_centred_across(their)))
         };
         let pairs = own.list.iter().filter_map(|part| Some((part, partner(part)?))).map(pair);
-        self.comparison(&pairs.collect::<Result<Vec<_>, _>>()?, own.tied && theirs.tied)
+        self.comparison(&pairs.collect::<Result<Vec<_>, AnalysisError>>()?, own.tied && theirs.tied)
     }
 
     /// Compares the loadings of some modes with matrices of reference spectra, a column each. Where several modes are
@@ -97,9 +114,11 @@ impl Model {
             );
             matrix.array().magnitude()?;
             let theirs = Part { values: table.values().to_owned(), turns: false, ..part.clone() };
-            self.pair(part, theirs, &matrix.axes()[0], table.column_labels().to_vec())
+            Ok(self
+                .pair(part, theirs, &matrix.axes()[0], table.column_labels().to_vec())?
+                .centred_if(self.is_centred_across(part)))
         };
-        let pairs: Vec<_> = references.iter().map(pair).collect::<Result<_, _>>()?;
+        let pairs: Vec<_> = references.iter().map(pair).collect::<Result<_, AnalysisError>>()?;
         let keys = |pair: &Pair| pair.names.iter().map(|name| label_key(name)).collect::<Vec<_>>();
         if own.tied && pairs.iter().any(|pair| keys(pair) != keys(&pairs[0])) {
             return Err(AnalysisError::Mismatch(
@@ -109,10 +128,26 @@ impl Model {
         self.comparison(&pairs, own.tied)
     }
 
+    fn is_centred_across(&self, part: &Part) -> bool {
+        self.preprocessing
+            .steps()
+            .iter()
+            .any(|step| (step.operation, step.mode) == (Operation::Center, part.modes[0].0))
+    }
+
     fn shared_parts(&self) -> Result<Parts, AnalysisError> {
         self.check()?;
         let mut parts = Parts::of(&self.parameters, &self.options, self.samples)?;
         parts.list.retain(Part::is_shared);
+        // Spectra are compared in the units of the data.
+        for Part { modes, values, .. } in parts.list.iter_mut().filter(|part| part.modes.len() == 1)
+        {
+            for divisors in self.preprocessing.divisors(Operation::Scale, modes[0].0) {
+                *values = Mat::from_fn(values.nrows(), values.ncols(), |i, r| {
+                    values[(i, r)] * divisors[i]
+                });
+            }
+        }
         Ok(parts)
     }
 
@@ -194,7 +229,12 @@ impl Model {
             let is_span = pairs[0].parts.iter().any(|part| part.turns);
             matches.extend(if is_span { in_span(&pairs[0])? } else { paired(pairs, tables)? });
         }
-        Ok(Comparison { shape: self.parameters.shape(), matches, tables })
+        Ok(Comparison {
+            shape: self.parameters.shape(),
+            levels: pairs.iter().map(|pair| pair.parts[0].values.nrows()).collect(),
+            matches,
+            tables,
+        })
     }
 }
 

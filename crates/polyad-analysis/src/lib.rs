@@ -45,7 +45,9 @@ pub use method::{IndscalOptions, Method, TuckerOptions};
 pub use model::{Model, Parameters, core_label};
 pub use polyad_stationary::Point;
 pub use polyad_theory::uniqueness::Unique;
-pub use predict::{Calibration, Predict, Prediction, ResidualLimit, SampleFit, Training, conform};
+pub use predict::{
+    Calibration, Predict, Prediction, ResidualLimit, SampleFit, Standards, Training, conform,
+};
 pub use prepare::{
     Blank, Cleaning, Missing, Operation, Pick, Preprocessing, RawData, Scatter, Step,
 };

@@ -35,6 +35,7 @@ pub enum Method {
         /// The number of components.
         rank: usize,
         /// Which mode varies, and over which.
+        #[serde(default)]
         roles: Roles,
     },
     /// Sources whose profiles shift; see [`Shifted`].

@@ -8,7 +8,10 @@ use polyad_array::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::{AnalysisError, Method, Preprocessing, Rank, RawData, Spec, Training, shifted};
+use crate::{
+    AnalysisError, Method, Operation, Preprocessing, Rank, RawData, Spec, Training, TuckerOptions,
+    shifted,
+};
 
 /// The numbers of a fitted model.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -169,6 +172,42 @@ pub struct Model {
 }
 
 impl Model {
+    /// Takes over a CP or Tucker solution from another program, as an unconstrained model of unprepared data.
+    ///
+    /// # Errors
+    ///
+    /// If it is of another kind.
+    pub fn adopt(parameters: Parameters) -> Result<Self, AnalysisError> {
+        let shape = parameters.shape();
+        let method = match &parameters {
+            Parameters::Cp(own) if shape.len() == 2 => {
+                Method::Pca { rank: own.rank(), rotation: None }
+            }
+            Parameters::Cp(own) => Method::Cp { rank: own.rank() },
+            Parameters::Tucker(own) => {
+                let rank =
+                    Mode::all(shape.len()).map(|mode| Some(own.factor(mode)?.ncols())).collect();
+                Method::Tucker(TuckerOptions { rank, ..TuckerOptions::default() })
+            }
+            _ => {
+                return Err(AnalysisError::InvalidSetting(
+                    "only CP and Tucker solutions can be taken over".to_owned(),
+                ));
+            }
+        };
+        let (axes, (raw, preprocessing, training)) =
+            (vec![Axis::default(); shape.len()], Default::default());
+        Ok(Self {
+            options: Spec::new(method),
+            raw,
+            preprocessing,
+            axes,
+            samples: Mode::A,
+            training,
+            parameters,
+        })
+    }
+
     /// Checks that the parts agree, as they may not in a damaged file.
     ///
     /// # Errors
@@ -177,7 +216,7 @@ impl Model {
     pub fn check(&self) -> Result<(), AnalysisError> {
         let shape = self.parameters.shape();
         Axis::check_all(&self.axes, &shape)?;
-        let count = shape[self.samples.within(shape.len())?];
+        self.samples.within(shape.len())?;
         if let Some(raw) = &self.raw {
             ArrayError::require_shape(
                 "the number of raw modes",
@@ -186,12 +225,15 @@ impl Model {
             )?;
             Axis::check_all(&raw.axes, &raw.shape)?;
         }
-        if let Some(lengths) = self.preprocessing.sample_lengths() {
-            ArrayError::require_shape(
-                "the lengths of the samples",
-                &[count],
-                lengths.values.shape(),
-            )?;
+        for step in self.preprocessing.steps() {
+            let levels = shape[step.mode.within(shape.len())?];
+            if step.operation != Operation::Center {
+                ArrayError::require_shape(
+                    "the divisors of the preprocessing",
+                    &[levels],
+                    step.values.shape(),
+                )?;
+            }
         }
         let agree = match (&self.options.method, &self.parameters) {
             (Method::Cp { .. } | Method::Pca { .. } | Method::Indscal(_), Parameters::Cp(_)) => {

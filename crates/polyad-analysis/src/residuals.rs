@@ -1,6 +1,8 @@
 //! What a model leaves of its data, cell by cell and in sum.
 
-use polyad_array::{Array, ArrayError, ArrayView, Axis, CpModel, Labelled, Mat, Mode, Order};
+use polyad_array::{
+    Array, ArrayError, ArrayView, Axis, CpModel, Labelled, Mat, Mode, Order, label_key,
+};
 
 use crate::{AnalysisError, Model, Parameters};
 
@@ -53,7 +55,9 @@ impl Model {
         ArrayError::require_shape("the data", &shape, data.array().shape())?;
         for (mode, (own, given)) in Mode::all(axes.len()).zip(axes.iter().zip(data.axes())) {
             let mut pairs = own.labels.iter().flatten().zip(given.labels.iter().flatten());
-            if let Some((own, given)) = pairs.find(|(own, given)| own != given) {
+            if let Some((own, given)) =
+                pairs.find(|(own, given)| label_key(own) != label_key(given))
+            {
                 let message =
                     format!("mode {mode} of the data has {given:?} where the model has {own:?}");
                 return Err(AnalysisError::Mismatch(message));

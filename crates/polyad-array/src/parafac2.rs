@@ -8,6 +8,7 @@ use crate::{Array, ArrayError, Matrix, Mode, cell_count, missing_as_zero};
 
 /// The parts that the three modes play in a model whose profiles vary from slab to slab.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Roles {
     /// The mode along which the profiles run, such as time.
     pub varying: Mode,

@@ -21,6 +21,11 @@ pub struct Console {
 }
 
 impl Console {
+    /// Returns a console that is interrupted when `cancel` is raised.
+    pub fn stopped_by(cancel: Cancel) -> Self {
+        Self { cancel, ..Self::default() }
+    }
+
     /// Asks the command to stop without writing anything more.
     pub fn interrupt(&self) {
         self.cancel.cancel();

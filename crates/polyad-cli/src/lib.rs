@@ -13,7 +13,7 @@ mod failure;
 mod input;
 mod problem;
 mod stored;
-mod summary;
+pub mod summary;
 mod verbs;
 
 use std::ffi::OsString;

@@ -1,14 +1,15 @@
 //! Words and tables for the terminal.
 
 use comfy_table::{CellAlignment, Row, Table, presets};
-use polyad::analysis::{Analysis, Verdict};
-use polyad::report::words;
+use polyad::analysis::{Analysis, Comparison, Prediction, Selection, Validation, Verdict};
 pub(crate) use polyad::report::words::{loss, printable, shape_with_names};
+use polyad::report::{comparison, prediction, selection, validation, words};
 
 /// The most optima that are listed.
 const OPTIMA_SHOWN: usize = 5;
 
-pub(crate) fn describe(analysis: &Analysis) -> String {
+/// Returns what `fit` prints.
+pub fn of_fit(analysis: &Analysis) -> String {
     let report = &analysis.report;
     let mut facts = words::facts(analysis);
     facts.push(("time", format!("{:.3} s", report.seconds.fit)));
@@ -21,7 +22,29 @@ pub(crate) fn describe(analysis: &Analysis) -> String {
     parts.join("\n\n")
 }
 
-pub(crate) fn verdict_words(verdict: &Verdict) -> String {
+/// Returns what `select` prints.
+pub fn of_selection(found: &Selection) -> String {
+    let (table, reasons) = (laid_out(selection::evidence(found)), found.reasons.join("\n"));
+    format!("{table}\n\n{}\n{reasons}", selection::recommendation(found))
+}
+
+/// Returns what `validate` prints.
+pub fn of_validation(found: &Validation) -> String {
+    tables_and_findings(validation::tables(found), &found.findings)
+}
+
+/// Returns what `predict` prints.
+pub fn of_prediction(found: &Prediction) -> String {
+    tables_and_findings(prediction::tables(found), &prediction::findings(found))
+}
+
+/// Returns what `compare` prints.
+pub fn of_comparison(found: &Comparison) -> String {
+    tables_and_findings(vec![comparison::pairs(found)], &[comparison::SCALE.to_owned()])
+}
+
+/// Returns the summary of a verdict, and its notes.
+pub fn verdict_words(verdict: &Verdict) -> String {
     [std::slice::from_ref(&verdict.summary), &verdict.notes].concat().join("\n\n")
 }
 
@@ -39,7 +62,7 @@ pub(crate) fn table<const N: usize>(
 }
 
 /// Sets tables one below the other, and then some sentences.
-pub(crate) fn tables_and_findings(tables: Vec<Vec<Vec<String>>>, findings: &[String]) -> String {
+fn tables_and_findings(tables: Vec<Vec<Vec<String>>>, findings: &[String]) -> String {
     tables.into_iter().map(laid_out).chain([findings.join("\n")]).collect::<Vec<_>>().join("\n\n")
 }
 

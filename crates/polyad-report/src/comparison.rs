@@ -30,10 +30,15 @@ pub fn pairs(comparison: &Comparison) -> Vec<Vec<String>> {
             .chain(figures)
             .collect()
     };
+    let levels = ["over levels".to_owned(), String::new()]
+        .into_iter()
+        .chain(comparison.levels.iter().map(usize::to_string))
+        .collect();
     let header =
         ["model", "matches"].into_iter().chain(modes.iter().copied()).chain(["congruence"]);
     std::iter::once(header.map(String::from).collect())
         .chain(comparison.matches.iter().map(row))
+        .chain([levels])
         .collect()
 }
 

@@ -5,7 +5,7 @@
 //!
 //! let data = Simulation::fluorescence(6, 2).run()?.data;
 //! let analysis = analyse(&data, &Spec::new(Method::Cp { rank: 2 }), &Resources::default())?;
-//! let page = polyad_report::of_fit(&analysis, &data, None)?;
+//! let page = polyad_report::of_fit(&analysis, &data, None, None)?;
 //! assert!(page.contains("<svg") && page.contains("emission"));
 //! # Ok::<(), polyad_analysis::AnalysisError>(())
 //! ```

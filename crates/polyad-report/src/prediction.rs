@@ -61,7 +61,8 @@ pub fn tables(prediction: &Prediction) -> Vec<Vec<Vec<String>>> {
 
 /// Returns the notes on a prediction, or that all is well.
 pub fn findings(prediction: &Prediction) -> Vec<String> {
-    let all_fit = prediction.samples.iter().all(|own| !own.flagged && !own.residual.is_nan());
+    let all_fit =
+        prediction.residual_limit.is_some() && prediction.samples.iter().all(|own| !own.flagged);
     all_fit
         .then(|| "The model fits every sample.".to_owned())
         .into_iter()
@@ -80,7 +81,7 @@ pub fn to_page(prediction: &Prediction, seed: u64, command: Option<&str>) -> Str
         "New samples",
         ["leverage", "residual"],
         &points.collect::<Vec<_>>(),
-        [f64::NAN, prediction.residual_limit],
+        [f64::NAN, prediction.residual_limit.unwrap_or(f64::NAN)],
     );
     let drawn = prediction
         .tables

@@ -21,7 +21,7 @@ pub struct Format {
 }
 
 /// How the entries of a random array are drawn. Of a symmetric slice, the upper triangle is drawn and mirrored.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, serde::Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Distribution {

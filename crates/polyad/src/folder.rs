@@ -3,8 +3,7 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use polyad_analysis::Analysis;
-use polyad_array::{Array, ArrayView, Axis, Labelled, Table};
+use polyad_array::{Array, ArrayView, Axis, Table};
 use polyad_io::{IoError, Staged, stage_array, stage_arrays, stage_table};
 use serde::{Deserialize, Serialize};
 
@@ -119,21 +118,7 @@ impl Folder {
         Ok(())
     }
 
-    /// Adds `report.html`, the page of an analysis of `data`; see [`polyad_report::of_fit`].
-    ///
-    /// # Errors
-    ///
-    /// If the data are not those of the analysis, or the file cannot be written.
-    pub fn add_report(
-        &mut self,
-        analysis: &Analysis,
-        data: &Labelled<'_>,
-        command: Option<&str>,
-    ) -> Result<(), Error> {
-        self.add_page(&polyad_report::of_fit(analysis, data, command)?)
-    }
-
-    /// Adds any page as `report.html`.
+    /// Adds a page from [`polyad_report`] as `report.html`.
     ///
     /// # Errors
     ///

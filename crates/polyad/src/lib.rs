@@ -13,7 +13,7 @@
 //!
 //! let place = tempfile::tempdir()?;
 //! let mut folder = Folder::empty(place.path())?;
-//! folder.add_report(&analysis, &data, None)?;
+//! folder.add_page(&polyad::report::of_fit(&analysis, &data, None, None)?)?;
 //! polyad::save(&analysis, folder)?;
 //! assert_eq!(polyad::load(place.path())?, analysis.model);
 //! # Ok::<(), Box<dyn std::error::Error>>(())
@@ -40,4 +40,4 @@ pub use polyad_report as report;
 pub use polyad_search as search;
 pub use polyad_stationary as stationary;
 pub use polyad_theory as theory;
-pub use store::{FORMAT_VERSION, load, model_file, save};
+pub use store::{FORMAT_VERSION, from_json, load, model_file, save, to_json};

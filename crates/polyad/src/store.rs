@@ -60,22 +60,35 @@ pub fn model_file(path: &Path) -> PathBuf {
 ///
 /// If the file cannot be read, is damaged, or comes from a later release.
 pub fn load(path: &Path) -> Result<Model, Error> {
+    let path = model_file(path);
+    from_json(&std::fs::read(&path).map_err(|error| IoError::new(&path, error))?, path)
+}
+
+/// Returns the text of `model.json`.
+pub fn to_json(model: &Model) -> String {
+    serde_json::to_string(&Versioned { format_version: FORMAT_VERSION, model }).unwrap_or_default()
+}
+
+/// Reads the text of a `model.json`. Messages name it as `path`.
+///
+/// # Errors
+///
+/// If it is damaged, or comes from a later release.
+pub fn from_json(text: &[u8], path: PathBuf) -> Result<Model, Error> {
     #[derive(Deserialize)]
     struct Version {
         format_version: u64,
     }
-    let path = model_file(path);
-    let text = std::fs::read(&path).map_err(|error| IoError::new(&path, error))?;
     let damaged = |reason: &dyn std::fmt::Display| Error::Damaged {
         path: path.clone(),
         reason: reason.to_string(),
     };
     let found =
-        serde_json::from_slice::<Version>(&text).map_err(|error| damaged(&error))?.format_version;
+        serde_json::from_slice::<Version>(text).map_err(|error| damaged(&error))?.format_version;
     if found > FORMAT_VERSION {
         return Err(Error::LaterFormat { path, found });
     }
-    let model: Model = serde_json::from_slice(&text).map_err(|error| damaged(&error))?;
+    let model: Model = serde_json::from_slice(text).map_err(|error| damaged(&error))?;
     model.check().map_err(|error| damaged(&error))?;
     Ok(model)
 }

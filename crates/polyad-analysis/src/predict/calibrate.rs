@@ -1,5 +1,8 @@
 //! From scores to concentrations, by the samples in which those are known.
 
+use std::collections::{HashMap, HashSet};
+use std::str::FromStr;
+
 use polyad_array::{Mat, Table, label_key};
 use polyad_linalg::{least_squares, numerical_rank, unit_columns};
 use serde::Serialize;
@@ -7,7 +10,7 @@ use serde::Serialize;
 use super::Prediction;
 use crate::parts::Parts;
 use crate::verdict::listed;
-use crate::{AnalysisError, Method, Model, Parameters};
+use crate::{AnalysisError, Method, Model, Operation, Parameters, Preprocessing};
 
 /// A line that leaves more than this share of the concentrations' root mean square is poor.
 const POOR: f64 = 0.15;
@@ -30,30 +33,83 @@ pub struct Calibration {
     pub standards: Vec<[f64; 2]>,
 }
 
-/// A peak that broadens holds more than its height says.
-fn amounts(model: &Model, parameters: &Parameters) -> Result<Mat<f64>, AnalysisError> {
-    Ok(match (&model.options.method, parameters) {
+/// Among which samples the labels of known concentrations are looked up.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standards {
+    /// Those that the model was fitted to.
+    Fitted,
+    /// The new ones.
+    New,
+}
+
+impl FromStr for Standards {
+    type Err = AnalysisError;
+
+    fn from_str(text: &str) -> Result<Self, AnalysisError> {
+        match &*text.to_lowercase() {
+            "fitted" => Ok(Self::Fitted),
+            "new" => Ok(Self::New),
+            _ => Err(AnalysisError::InvalidSetting(format!(
+                "the standards are `fitted` or `new`, not {text:?}"
+            ))),
+        }
+    }
+}
+
+/// Returns the scores with all scaling of the samples undone, and in a last column how much of the mean each sample lost
+/// by centring. Concentrations are linear in those.
+pub(super) fn amounts(
+    model: &Model,
+    parameters: &Parameters,
+    preprocessing: &Preprocessing,
+) -> Result<Mat<f64>, AnalysisError> {
+    let scores = match (&model.options.method, parameters) {
+        // A peak that broadens holds more than its height says.
         (Method::Shifted(options), Parameters::Shifted(own)) if options.stretch => own.areas()?,
         _ => parameters.scores(model.samples)?,
-    })
+    };
+    let divisor = |operation, i: usize| {
+        preprocessing.divisors(operation, model.samples).map(|own| own[i]).product::<f64>()
+    };
+    let entry = |i: usize, r: usize| {
+        if r < scores.ncols() { scores[(i, r)] * divisor(Operation::Scale, i) } else { 1.0 }
+    };
+    Ok(Mat::from_fn(scores.nrows(), scores.ncols() + 1, |i, r| {
+        entry(i, r) * divisor(Operation::Normalize, i)
+    }))
 }
 
 pub(super) fn add_to(
     prediction: &mut Prediction,
     model: &Model,
+    new: &Mat<f64>,
     known: &Table,
+    among: Option<Standards>,
 ) -> Result<(), AnalysisError> {
-    let (fitted, new) =
-        (amounts(model, &*model.reported()?)?, amounts(model, &prediction.parameters)?);
+    let fitted = amounts(model, &model.parameters, &model.preprocessing)?;
     let axis = &model.axes[model.samples.index()];
     let labels: [Vec<_>; 2] = [
         (0..fitted.nrows()).map(|i| axis.label(i)).collect(),
         prediction.samples.iter().map(|own| own.label.clone()).collect(),
     ];
-    let scores = scores_of(known.row_labels(), &labels, [&fitted, &new])?;
+    let (raw_shape, raw_axes) = model.raw_layout();
+    let raw: Vec<_> = (0..raw_shape[model.samples.index()])
+        .map(|i| raw_axes[model.samples.index()].label(i))
+        .collect();
+    // Labels tell their side where only one has them all.
+    let has_all = |own: &[String]| {
+        let keys: HashSet<_> = own.iter().map(|label| label_key(label)).collect();
+        known.row_labels().iter().all(|label| keys.contains(&label_key(label)))
+    };
+    let evident = match (has_all(&raw), has_all(&labels[1])) {
+        (true, false) => Some(Standards::Fitted),
+        (false, true) => Some(Standards::New),
+        _ => None,
+    };
+    let scores = scores_of(known.row_labels(), &labels, [&fitted, new], among.or(evident))?;
     let strangers = known.row_labels().iter().zip(&scores).filter(|(_, own)| own.is_none());
     prediction.notes.extend(listed(strangers.map(|(label, _)| label.clone())).map(|which| {
-        format!("The known concentrations of {which} are not used: there is no such sample.")
+        format!("The known concentrations of {which} are not used: no such sample has scores.")
     }));
     let by_source = Parts::of(&model.parameters, &model.options, model.samples)?.tied;
     let centred = model.options.center.of(model.axes.len())?.contains(&model.samples);
@@ -64,11 +120,20 @@ pub(super) fn add_to(
             .filter_map(|(own, &value)| Some((own.as_deref()?, value)));
         let standards: Vec<_> =
             pairs.filter(|(own, value)| value.is_finite() && own[0].is_finite()).collect();
-        let (calibration, doubt) = calibrate(analyte, &standards, new.ncols(), by_source, centred)?;
+        let (calibration, doubt) =
+            calibrate(analyte, &standards, new.ncols() - 1, by_source, centred)?;
         prediction.calibrations.push(calibration);
         prediction.notes.extend(doubt);
     }
     let lines = &prediction.calibrations;
+    for (place, line) in lines.iter().enumerate() {
+        let twin = lines[..place]
+            .iter()
+            .find(|earlier| earlier.component.is_some() && earlier.component == line.component);
+        prediction.notes.extend(twin.map(|twin| {
+            format!("{:?} and {:?} follow the same component.", twin.analyte, line.analyte)
+        }));
+    }
     let values = Mat::from_fn(new.nrows(), lines.len(), |i, a| lines[a].at(new.row(i).iter()));
     let (label, analyte) = (|i: usize| labels[1][i].clone(), |a: usize| lines[a].analyte.clone());
     prediction.tables.push(Table::new(
@@ -81,52 +146,49 @@ pub(super) fn add_to(
     Ok(())
 }
 
-/// Looks each label up among the fitted and the new samples. One that names two different samples goes to the side
-/// that has more of the labels.
+/// Looks each label up among the fitted samples, the new ones, or both. Where both have it, it must be the same sample.
 fn scores_of(
     wanted: &[String],
     labels: &[Vec<String>; 2],
     scores: [&Mat<f64>; 2],
+    among: Option<Standards>,
 ) -> Result<Vec<Option<Vec<f64>>>, AnalysisError> {
-    let places = labels.each_ref().map(|own| {
-        let mut by_key = std::collections::HashMap::<_, Vec<_>>::new();
-        own.iter()
-            .enumerate()
-            .for_each(|(i, label)| by_key.entry(label_key(label)).or_default().push(i));
-        wanted
+    let mut by_key = HashMap::<_, Vec<_>>::new();
+    for (side, (labels, scores)) in
+        [Standards::Fitted, Standards::New].into_iter().zip(labels.iter().zip(scores))
+    {
+        let rows = labels
             .iter()
-            .map(|label| by_key.get(&label_key(label)).cloned().unwrap_or_default())
-            .collect::<Vec<_>>()
-    });
-    let found = places.each_ref().map(|own| own.iter().filter(|places| !places.is_empty()).count());
-    let look_up = |(row, label): (usize, &String)| {
-        let (side, place) = match (&places[0][row][..], &places[1][row][..]) {
-            ([], []) => return Ok(None),
-            (&[place], []) => (0, place),
-            ([], &[place]) => (1, place),
-            (&[place], [_]) if found[0] > found[1] => (0, place),
-            ([_], &[place]) if found[1] > found[0] => (1, place),
-            (&[old], &[new])
-                if (scores[0].row(old) - scores[1].row(new)).norm_l2()
-                    <= 0.01 * scores[0].row(old).norm_l2() =>
-            {
-                (1, new)
-            }
-            _ => {
-                return Err(AnalysisError::Mismatch(format!(
-                    "{label:?} of the known concentrations names several samples, fitted or new; label them apart"
-                )));
-            }
+            .zip(scores.row_iter())
+            .filter(|(_, row)| among.is_none_or(|only| only == side) && row.is_all_finite());
+        rows.for_each(|(label, row)| by_key.entry(label_key(label)).or_default().push(row));
+    }
+    let look_up = |label: &String| {
+        let Some([others @ .., last]) = by_key.get(&label_key(label)).map(Vec::as_slice) else {
+            return Ok(None);
         };
-        Ok(Some(scores[side].row(place).iter().copied().collect()))
+        let (own, rank) = (last.subcols(0, last.ncols() - 1), last.ncols() - 1);
+        if others
+            .iter()
+            .any(|other| (other.subcols(0, rank) - own).norm_max() > 0.02 * own.norm_max())
+        {
+            return Err(AnalysisError::InvalidSetting(format!(
+                "{label:?} of the known concentrations names several samples; say whether the standards are `fitted` or `new`, \
+                 or label the samples apart"
+            )));
+        }
+        Ok(Some(last.iter().copied().collect()))
     };
-    wanted.iter().enumerate().map(look_up).collect()
+    wanted.iter().map(look_up).collect()
 }
 
 impl Calibration {
     fn at<'s>(&self, scores: impl IntoIterator<Item = &'s f64>) -> f64 {
-        self.intercept
-            + scores.into_iter().zip(&self.slopes).map(|(score, slope)| score * slope).sum::<f64>()
+        scores
+            .into_iter()
+            .zip(self.slopes.iter().chain([&self.intercept]))
+            .map(|(score, slope)| score * slope)
+            .sum::<f64>()
     }
 }
 
@@ -141,7 +203,8 @@ fn calibrate(
     let known = Mat::from_fn(standards.len(), 1, |i, _| standards[i].1);
     let line = |component: Option<usize>| -> Result<Option<Calibration>, AnalysisError> {
         let used: Vec<_> = (0..rank).filter(|&r| component.is_none_or(|only| only == r)).collect();
-        let entry = |i: usize, column: usize| used.get(column).map_or(1.0, |&r| standards[i].0[r]);
+        let entry =
+            |i: usize, column: usize| standards[i].0[used.get(column).copied().unwrap_or(rank)];
         let design = Mat::from_fn(standards.len(), used.len() + usize::from(centred), entry);
         let unit = unit_columns(design.as_ref());
         // To choose among components takes a standard to spare.

@@ -7,7 +7,7 @@ mod training;
 use polyad_array::{ArrayView, Axis, Labelled, Mode, Table};
 use serde::Serialize;
 
-pub use self::calibrate::Calibration;
+pub use self::calibrate::{Calibration, Standards};
 pub(crate) use self::scores::score;
 pub(crate) use self::training::SampleFits;
 pub use self::training::{ResidualLimit, Training};
@@ -24,6 +24,8 @@ pub struct Predict {
     pub blank: Option<Blank>,
     /// Concentrations, with a column per analyte and a row per sample, fitted or new. NaN is unknown.
     pub known: Option<Table>,
+    /// Which samples those are, where fitted and new ones have the same labels.
+    pub standards: Option<Standards>,
 }
 
 /// How one new sample fits.
@@ -38,8 +40,10 @@ pub struct SampleFit {
     pub explained_percent: f64,
     /// How far its scores lie from those of the fitted samples, none of which is above 1.
     pub leverage: f64,
-    /// Whether the model does not fit it, so that its scores are in doubt.
+    /// Whether its scores are in doubt, because the model does not fit it or they are undetermined.
     pub flagged: bool,
+    /// Whether so much of it is missing that its scores are arbitrary, or missing too.
+    pub undetermined: bool,
 }
 
 /// The result of [`Model::predict`].
@@ -54,8 +58,8 @@ pub struct Prediction {
     pub shape: Vec<usize>,
     /// How each sample fits.
     pub samples: Vec<SampleFit>,
-    /// The residual above which a sample may be flagged.
-    pub residual_limit: f64,
+    /// The residual above which a sample may be flagged. A model from elsewhere has none, and flags nothing.
+    pub residual_limit: Option<f64>,
     /// The line of each analyte with known concentrations.
     pub calibrations: Vec<Calibration>,
     /// What a reader should know, a sentence or two each.
@@ -120,24 +124,28 @@ impl Model {
         let (preprocessing, array) = self.preprocessing.replay(&cleaned.array, samples)?;
         let data = (&array, cleaned.weights.as_ref());
         let found = score(&self.parameters, &self.options, samples, data, &resources.control)?;
-        let fits = SampleFits::new(&found, samples, data)?;
+        let fits = SampleFits::new(&found, samples, data)?
+            .unnormalized(&preprocessing, 0..array.shape()[samples.index()]);
+        let undetermined = scores::undetermined(&self.parameters, samples, &array)?;
         let leverages =
             leverages(self.parameters.scores(samples)?.as_ref(), found.scores(samples)?.as_ref())?;
-        let (flags, relative) = (fits.beyond(self.training.limit), fits.relative());
+        let (flags, relative) =
+            (self.training.limit.map(|limit| fits.beyond(limit)), fits.relative());
         let fit_of = |i: usize| SampleFit {
             label: axes[samples.index()].label(i),
             residual: fits.residuals[i],
             explained_percent: 100.0 * (1.0 - relative[i].powi(2)),
             leverage: leverages[i],
-            flagged: flags[i],
+            flagged: undetermined[i] || flags.as_ref().is_some_and(|flags| flags[i]),
+            undetermined: undetermined[i],
         };
         let parameters = found.unnormalized(&preprocessing)?.into_owned();
         let mut prediction = Prediction {
             model: self.options.method.name(),
             rank: self.parameters.rank(),
             shape: array.shape().to_vec(),
-            samples: (0..flags.len()).map(fit_of).collect(),
-            residual_limit: self.training.limit.residual,
+            samples: (0..relative.len()).map(fit_of).collect(),
+            residual_limit: self.training.limit.map(|limit| limit.residual),
             calibrations: Vec::new(),
             notes: Vec::new(),
             tables: tables_of_samples(&parameters, axes, samples)?,
@@ -147,16 +155,16 @@ impl Model {
             listed(prediction.samples.iter().filter(|own| test(own)).map(|own| own.label.clone()))
         };
         let notes = [
-            those(|own| own.flagged).map(|which| {
+            those(|own| own.flagged && !own.undetermined).map(|which| {
                 format!("The model does not fit {which}: another source or a fault is present, and the scores are in doubt.")
             }),
-            those(|own| own.residual.is_nan()).map(|which| format!("No cell of {which} is observed, so the scores are missing.")),
+            those(|own| own.undetermined).map(|which| format!("Too little of {which} is observed to determine the scores.")),
         ];
         prediction.notes.extend(notes.into_iter().flatten());
-        options
-            .known
-            .iter()
-            .try_for_each(|known| calibrate::add_to(&mut prediction, self, known))?;
+        if let Some(known) = &options.known {
+            let amounts = calibrate::amounts(self, &found, &preprocessing)?;
+            calibrate::add_to(&mut prediction, self, &amounts, known, options.standards)?;
+        }
         Ok(prediction)
     }
 }

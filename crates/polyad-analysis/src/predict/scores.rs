@@ -2,13 +2,19 @@
 
 use polyad_array::{ArrayView, Constraint, Mat, Mode, missing_as_zero};
 use polyad_fit::{Control, Parafac2};
-use polyad_linalg::{Bounds, NormalSolver, gram, unit_columns, vectorize};
+use polyad_linalg::{
+    Bounds, NormalSolver, column_space, gram, symmetric_eigen, unit_columns, vectorize,
+};
 
 use crate::residuals::root_mean_squares;
+use crate::samples::rows_of;
 use crate::{AnalysisError, Method, Parameters, Spec};
 
 /// With the loadings held, few starts of PARAFAC2 go astray.
 const STARTS: usize = 4;
+
+/// Seen to this share, a score has seven times the error that it would have in a complete sample.
+const LEAST_SEEN: f64 = 0.02;
 
 /// Returns the model of the prepared samples in `array`. Of the constraints on the scores, only non-negativity says
 /// anything about another sample.
@@ -73,16 +79,51 @@ fn without_unknown_channels<'a>(
     Ok(known)
 }
 
-/// A sample is a linear combination of what each score alone would give.
+/// Returns what each score alone gives, in a row per score. A sample of a linear model is a combination of those.
+fn design(model: &Parameters, samples: Mode) -> Result<Mat<f64>, AnalysisError> {
+    let rank = model.scores(samples)?.ncols();
+    Ok(model.with_scores(samples, Mat::identity(rank, rank), &[])?.to_array()?.unfold(samples)?)
+}
+
+/// Returns, per sample, whether so much is missing that its scores are all but arbitrary: it has no more cells than
+/// scores, or some combination of the components lies almost wholly on the missing ones.
+pub(super) fn undetermined(
+    model: &Parameters,
+    samples: Mode,
+    array: &ArrayView<'_>,
+) -> Result<Vec<bool>, AnalysisError> {
+    if array.missing_count() == 0 {
+        return Ok(vec![false; array.shape()[samples.index()]]);
+    }
+    let is_linear = matches!(model, Parameters::Cp(_) | Parameters::Tucker(_));
+    let span = is_linear.then(|| {
+        Ok::<_, AnalysisError>(column_space(
+            missing_as_zero(design(model, samples)?.transpose()).as_ref(),
+        )?)
+    });
+    let (span, rank, cells) =
+        (span.transpose()?, model.scores(samples)?.ncols(), array.unfold(samples)?);
+    let of_sample = |i: usize| {
+        let seen: Vec<_> = (0..cells.ncols()).filter(|&j| !cells[(i, j)].is_nan()).collect();
+        let shares = span
+            .as_ref()
+            .map(|span| symmetric_eigen(gram(rows_of(span.as_ref(), &seen).as_ref()).as_ref()))
+            .transpose()?;
+        Ok(seen.len() <= rank
+            || shares
+                .is_some_and(|(shares, _)| shares.first().is_some_and(|&least| least < LEAST_SEEN)))
+    };
+    (0..cells.nrows()).map(of_sample).collect()
+}
+
 fn linear(
     model: &Parameters,
     samples: Mode,
     (array, weights): (&ArrayView<'_>, Option<&ArrayView<'_>>),
     non_negative: bool,
 ) -> Result<Parameters, AnalysisError> {
-    let rank = model.scores(samples)?.ncols();
-    let design =
-        model.with_scores(samples, Mat::identity(rank, rank), &[])?.to_array()?.unfold(samples)?;
+    let design = design(model, samples)?;
+    let rank = design.nrows();
     let known = missing_as_zero(design.transpose());
     let (basis, unit) = (unit_columns(known.as_ref()), array.magnitude()?.max(f64::MIN_POSITIVE));
     let (mut cells, given) =

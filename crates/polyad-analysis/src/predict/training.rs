@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::residuals::{difference, root_mean_squares};
 use crate::statistics::{quantile, upper_limit};
 use crate::task::Task;
-use crate::{AnalysisError, Parameters};
+use crate::{AnalysisError, Parameters, Preprocessing};
 
 /// A median and a spread need no more samples than this, or than fill so many cells.
 const SAMPLES: usize = 16;
@@ -17,15 +17,15 @@ const CELLS: usize = 1 << 15;
 const ROUNDING: f64 = 1e-6;
 
 /// How the samples of a fit were weighted, and how well they fitted.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Training {
     /// Whether the cells had weights.
     pub weighted: bool,
-    /// The weighted sum of squares of the prepared data, by which they are recognised, if a double holds it.
-    pub sum_of_squares: Option<f64>,
-    /// How badly a sample may fit before it is out of line with these.
-    pub limit: ResidualLimit,
+    /// The percentage that the model explains, by which its data are recognised.
+    pub explained_percent: Option<f64>,
+    /// How badly a sample may fit before it is out of line with these, if they were seen.
+    pub limit: Option<ResidualLimit>,
 }
 
 /// The root mean square residual that a sample may have. Noise often grows with the signal, so for a sample that is
@@ -53,6 +53,21 @@ impl SampleFits {
     ) -> Result<Self, ArrayError> {
         let residuals = root_mean_squares(&difference(array, model.to_array()?), weights, samples)?;
         Ok(Self { residuals, sizes: root_mean_squares(array, weights, samples)? })
+    }
+
+    /// Undoes any normalising of these samples, which would make the noise of a weak one look like a misfit.
+    pub(crate) fn unnormalized(
+        mut self,
+        preprocessing: &Preprocessing,
+        levels: impl Iterator<Item = usize>,
+    ) -> Self {
+        if let Some(step) = preprocessing.sample_lengths() {
+            for (i, length) in levels.map(|level| step.values.values()[level]).enumerate() {
+                (self.residuals[i], self.sizes[i]) =
+                    (self.residuals[i] * length, self.sizes[i] * length);
+            }
+        }
+        self
     }
 
     pub(crate) fn relative(&self) -> Vec<f64> {
@@ -106,10 +121,14 @@ impl Training {
         let weights =
             task.weights.map(|weights| weights.select(task.samples, &levels)).transpose()?;
         let data = (&task.array.select(task.samples, &levels)?, weights.as_ref());
-        let limit =
-            SampleFits::new(&model.of_samples(task.samples, &levels)?, task.samples, data)?.limit();
-        let sum_of_squares = Some(fit.sum_of_squares).filter(|total| total.is_normal());
-        Ok(Self { weighted: task.weights.is_some(), sum_of_squares, limit })
+        let limit = SampleFits::new(&model.of_samples(task.samples, &levels)?, task.samples, data)?
+            .unnormalized(task.preprocessing, levels.iter().copied())
+            .limit();
+        Ok(Self {
+            weighted: task.weights.is_some(),
+            explained_percent: Some(fit.explained_percent),
+            limit: Some(limit),
+        })
     }
 
     pub(crate) fn require_weights(&self, given: bool) -> Result<(), AnalysisError> {

@@ -44,18 +44,9 @@ impl Step {
             return Ok(Self { operation, mode, values: fibre_means(array, mode)? });
         }
         let mut lengths = slab_lengths(array, mode)?;
-        if operation == Operation::Normalize {
-            lengths.iter_mut().filter(|length| **length == 0.0).for_each(|length| *length = 1.0);
-        }
+        lengths.iter_mut().filter(|length| **length == 0.0).for_each(|length| *length = 1.0);
         let count = lengths.len();
         Ok(Self { operation, mode, values: Array::new(lengths, &[count], array.order())? })
-    }
-
-    /// Refuses to scale a level of which centring left only rounding error. `raw` is the array before centring.
-    fn require_spread(&self, raw: &ArrayView<'_>) -> Result<(), AnalysisError> {
-        let pairs = self.values.values().iter().zip(slab_lengths(raw, self.mode)?);
-        let flat = pairs.into_iter().position(|(now, was)| *now <= ROUNDING * was);
-        flat.map_or(Ok(()), |level| Err(AnalysisError::NoSpread(Level::new(self.mode, level))))
     }
 
     /// Replaces each cell by `change(cell, the step's number for it)`.
@@ -148,7 +139,7 @@ impl Preprocessing {
         let plan = order
             .into_iter()
             .flat_map(|(operation, modes)| modes.iter().map(move |&mode| (operation, mode, None)));
-        Self::run(array, subjects, plan)
+        Self::run(array, true, subjects, plan)
     }
 
     /// Prepares new samples as the original array was prepared. Numbers that all samples shared are
@@ -168,17 +159,19 @@ impl Preprocessing {
         let plan = |step: &'_ Step| {
             (step.operation, step.mode, (!step.varies_with(samples)).then(|| step.clone()))
         };
-        Self::run(array.view(), self.scalar_products_by, self.steps.iter().map(plan))
+        Self::run(array.view(), false, self.scalar_products_by, self.steps.iter().map(plan))
     }
 
     /// Applies the steps with their stored numbers.
     pub(crate) fn repeat<'a>(&self, array: ArrayView<'a>) -> Result<ArrayView<'a>, AnalysisError> {
         let plan = self.steps.iter().map(|step| (step.operation, step.mode, Some(step.clone())));
-        Ok(Self::run(array, self.scalar_products_by, plan)?.1)
+        Ok(Self::run(array, false, self.scalar_products_by, plan)?.1)
     }
 
+    /// A strict run refuses steps that leave nothing. New samples may be blank.
     fn run<'a>(
         array: ArrayView<'a>,
+        is_strict: bool,
         subjects: Option<Mode>,
         plan: impl Iterator<Item = (Operation, Mode, Option<Step>)>,
     ) -> Result<(Self, ArrayView<'a>), AnalysisError> {
@@ -191,16 +184,15 @@ impl Preprocessing {
             prepared.magnitude()?;
             let mut raw = prepared.clone();
             while let Some((operation, mode, known)) = plan.next() {
-                let estimated = known.is_none();
                 let step = known.map_or_else(|| Step::estimate(operation, mode, &prepared), Ok)?;
-                if estimated && operation == Operation::Scale {
-                    step.require_spread(&raw)?;
+                if is_strict && operation == Operation::Scale {
+                    require_spread(&prepared, &raw, mode)?;
                 }
                 step.apply(&mut prepared)?;
                 if operation != Operation::Center && plan.peek().is_some() {
                     step.apply(&mut raw)?;
                 }
-                let centred = estimated && operation == Operation::Center;
+                let centred = is_strict && operation == Operation::Center;
                 if centred && prepared.magnitude()? < ROUNDING * raw.magnitude()? {
                     return Err(AnalysisError::NothingLeft(mode));
                 }
@@ -208,6 +200,18 @@ impl Preprocessing {
             }
         }
         Ok((Self { scalar_products_by: subjects, steps }, prepared))
+    }
+
+    /// Returns what each such step divided the levels of `mode` by.
+    pub(crate) fn divisors(
+        &self,
+        operation: Operation,
+        mode: Mode,
+    ) -> impl Iterator<Item = &[f64]> {
+        self.steps
+            .iter()
+            .filter(move |step| (step.operation, step.mode) == (operation, mode))
+            .map(|step| step.values.values())
     }
 
     /// Returns what each sample was divided by, if they were normalised.
@@ -237,6 +241,17 @@ impl Preprocessing {
     pub fn steps(&self) -> &[Step] {
         &self.steps
     }
+}
+
+/// Refuses to scale a level of which centring left only rounding error. `raw` is the array before centring.
+fn require_spread(
+    array: &ArrayView<'_>,
+    raw: &ArrayView<'_>,
+    mode: Mode,
+) -> Result<(), AnalysisError> {
+    let mut pairs = slab_lengths(array, mode)?.into_iter().zip(slab_lengths(raw, mode)?);
+    let flat = pairs.position(|(now, was)| now <= ROUNDING * was);
+    flat.map_or(Ok(()), |level| Err(AnalysisError::NoSpread(Level::new(mode, level))))
 }
 
 fn fibre_means(array: &ArrayView<'_>, mode: Mode) -> Result<Array, ArrayError> {

@@ -36,6 +36,11 @@ pub(super) fn elbow(candidates: &mut Vec<Candidate>) -> Choice {
         .windows(3)
         .map(|three| (three[1], slope(three[0], three[1]) / slope(three[1], three[2])))
         .collect();
+    // Past the last size, a component could gain no more than is left.
+    let last = hull.windows(2).last().map(|two| {
+        (two[1], slope(two[0], two[1]) / (100.0 - candidates[two[1]].explained_percent).max(1e-9))
+    });
+    bends.extend(last.filter(|&(_, ratio)| ratio > 1.0));
     bends.sort_by(|a, b| b.1.total_cmp(&a.1));
     let Some(&(index, ratio)) = bends.first() else {
         let gains = matches!(&candidates[..], [first, .., last] if last.explained_percent > first.explained_percent + 1e-6);
@@ -54,5 +59,9 @@ pub(super) fn elbow(candidates: &mut Vec<Candidate>) -> Choice {
     let doubt = rival.map(|&(other, ratio)| {
         format!("{} is almost as clear an elbow, at {ratio:.1} times.", candidates[other].rank)
     });
-    Choice { index, reasons: vec![reason], doubts: doubt.into_iter().collect() }
+    let is_last =
+        index + 1 == candidates.len() && candidates[index].explained_percent < 100.0 - 1e-6;
+    let further =
+        is_last.then(|| "It is the largest size of the scan, so scan further.".to_owned());
+    Choice { index, reasons: vec![reason], doubts: doubt.into_iter().chain(further).collect() }
 }

@@ -28,20 +28,26 @@ pub struct ShiftedOptions {
     /// The family and its size.
     pub family: ShiftedFamily,
     /// Which mode is shifted, and over which the shifts vary.
+    #[serde(default)]
     pub roles: Roles,
     /// A second shifted mode. For images it is by default the first that has no role.
     pub second_mode: Option<Mode>,
     /// The bound on the shifts, if it is not to be found.
     pub max_shift: Option<f64>,
     /// Whether shifts are whole levels.
+    #[serde(default)]
     pub whole_shifts: bool,
     /// Whether the sources of a slab move together.
+    #[serde(default)]
     pub synchronous: bool,
     /// Whether all weights are 1.
+    #[serde(default)]
     pub pure: bool,
     /// Whether peaks also broaden and narrow.
+    #[serde(default)]
     pub stretch: bool,
     /// How many of the sources stay in place.
+    #[serde(default)]
     pub unshifted: usize,
 }
 

@@ -69,6 +69,8 @@ pub(super) fn examine(
     let (parts, residuals) =
         (Parts::of(model, task.spec, samples)?, difference(&task.array, model.to_array()?));
     let leverage = leverages(scores.as_ref(), scores.as_ref())?;
+    let fits = SampleFits::new(model, samples, (&task.array, task.weights))?
+        .unnormalized(task.preprocessing, 0..scores.nrows());
     let mut tables = Vec::new();
     for (mode, (axis, &levels)) in
         Mode::all(task.axes.len()).zip(task.axes.iter().zip(task.array.shape()))
@@ -80,7 +82,14 @@ pub(super) fn examine(
                 None if mode == samples => leverage.clone(),
                 None => vec![f64::NAN; levels],
             };
-        let columns = [own, root_mean_squares(&residuals, task.weights, mode)?];
+        let columns = [
+            own,
+            if mode == samples {
+                fits.residuals.clone()
+            } else {
+                root_mean_squares(&residuals, task.weights, mode)?
+            },
+        ];
         let (values, names) =
             (Mat::from_fn(levels, 2, |i, j| columns[j][i]), ["leverage", "residual"]);
         let name = format!("influence_{mode}");
@@ -93,7 +102,6 @@ pub(super) fn examine(
         ));
     }
 
-    let fits = SampleFits::new(model, samples, (&task.array, task.weights))?;
     let (limit, seen): (_, Vec<_>) =
         (fits.limit(), leverage.iter().filter(|own| !own.is_nan()).collect());
     let leverage_limit =

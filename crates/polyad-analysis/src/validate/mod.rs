@@ -20,6 +20,7 @@ pub(crate) use self::replicates::Replicates;
 pub use self::split_half::{Agreement, SplitHalf};
 use crate::jobs::Repeated;
 use crate::parts::{Part, Parts, Role};
+use crate::residuals::difference;
 use crate::task::Task;
 use crate::{AnalysisError, Model, Parameters, Rank, Resources, Spec};
 
@@ -189,9 +190,12 @@ impl Model {
             &self.parameters.shape(),
             task.array.shape(),
         )?;
-        let total =
-            polyad_array::CpModel::zeros(task.array.shape(), 1)?.loss(&task.array, task.weights)?;
-        if self.training.sum_of_squares.is_some_and(|own| (total / own - 1.0).abs() > 1e-6) {
+        let unit = task.array.magnitude()?.max(f64::MIN_POSITIVE);
+        let zero = polyad_array::CpModel::zeros(task.array.shape(), 1)?;
+        let square = |cells: &ArrayView<'_>| zero.loss(&cells.map(|x| x / unit), task.weights);
+        let left = 100.0 * square(&difference(&task.array, self.fitted()?))? / square(&task.array)?;
+        let is_near = |explained: f64| (left + explained - 100.0).abs() <= 1e-3 * left + 1e-8;
+        if !self.training.explained_percent.is_none_or(is_near) {
             return Err(AnalysisError::Mismatch(
                 "these are not the data or the weights that the model was fitted to; read them with the same options".to_owned(),
             ));

@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 use polyad::io::read_table;
-use polyad::report::comparison::{SCALE, pairs, to_page};
+use polyad::report::comparison::to_page;
 use polyad::{Mode, load, model_file};
 
 use super::Answer;
@@ -10,7 +10,7 @@ use crate::Console;
 use crate::failure::Failure;
 use crate::input::Destination;
 use crate::problem::files::assignment;
-use crate::summary::tables_and_findings;
+use crate::summary::of_comparison;
 
 const EXAMPLES: &str = "\
 Examples:
@@ -55,6 +55,6 @@ impl Compare {
                 )
             })?;
         }
-        Answer::new(tables_and_findings(vec![pairs(&found)], &[SCALE.to_owned()]), &found)
+        Answer::new(of_comparison(&found), &found)
     }
 }

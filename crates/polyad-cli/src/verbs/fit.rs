@@ -1,5 +1,4 @@
 use clap::Args;
-use polyad::Labelled;
 use polyad::analysis::analyse_weighted;
 
 use super::Answer;
@@ -38,14 +37,11 @@ impl Fit {
         let analysis = console.run(threads, |resources| {
             analyse_weighted(&data, weights.as_ref(), &spec, resources)
         })?;
-        let words = summary::describe(&analysis);
+        let words = summary::of_fit(&analysis);
         if let Some(mut folder) = folder {
-            // Cells of weight 0, such as scatter, would swamp the plots of the residuals.
-            let (axes, mut seen) = (data.axes().to_vec(), data.into_array());
-            weights.iter().try_for_each(|weights| seen.mask(weights))?;
-            let seen = Labelled::new(seen, axes)?;
+            let page = polyad::report::of_fit(&analysis, &data, weights.as_ref(), command)?;
             console.write_files(|| {
-                folder.add_report(&analysis, &seen, command)?;
+                folder.add_page(&page)?;
                 polyad::save(&analysis, folder)
             })?;
         }

@@ -1,13 +1,13 @@
 use clap::Args;
 use polyad::analysis::select;
-use polyad::report::selection::{evidence, recommendation, to_page};
+use polyad::report::selection::to_page;
 
 use super::Answer;
 use crate::Console;
 use crate::failure::Failure;
 use crate::problem::method::{RankEntry, rank_entry};
 use crate::problem::request::{Job, Request};
-use crate::summary::laid_out;
+use crate::summary::of_selection;
 
 const EXAMPLES: &str = "\
 Unless told otherwise, its fits have 10 starts (shifted models: 4), and stop at a gain of 1e-7 or after
@@ -39,7 +39,6 @@ impl Select {
                 folder.commit_with(&[], &to_page(&selection, spec.seed, command), &selection)
             })?;
         }
-        let (table, reasons) = (laid_out(evidence(&selection)), selection.reasons.join("\n"));
-        Answer::new(format!("{table}\n\n{}\n{reasons}", recommendation(&selection)), &selection)
+        Answer::new(of_selection(&selection), &selection)
     }
 }

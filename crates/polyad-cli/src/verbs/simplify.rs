@@ -1,11 +1,10 @@
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
+use clap::Args;
 use polyad::analysis::{for_loadings, simplify_model};
 use polyad::array::Shape;
 use polyad::theory::simplicity::{Goal, Simple, Simplify as Settings, Target, reach};
-use polyad::{Array, Folder, Mode};
-use serde::Serialize;
+use polyad::{Array, Mode};
 
 use super::Answer;
 use super::rank::SamplingOptions;
@@ -25,30 +24,15 @@ Examples:
 /// A form with more cells than this is not printed.
 const LARGEST_SHOWN: usize = 200;
 
-/// The names of the transformations of modes A, B, C and so on.
-const NAMES: [&str; 8] = ["S", "T", "U", "V", "W", "X", "Y", "Z"];
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Method {
-    /// The lightest closed form, or an error if there is none
-    Closed,
-    /// The form of weight 9 of a symmetric 3x3x3 array
-    Hesse,
-    /// The least weight that SIMPLIMAX reaches
-    Simplimax,
-    /// Orthonormal slabs in every mode
-    Orthonormal,
-}
-
 /// Transform an array, or the core of a stored Tucker model, to a form with many zeros
 #[derive(Args)]
 #[command(after_help = EXAMPLES, mut_arg("paths", |arg| arg.help("An array, a matrix of loadings, or a folder with a Tucker or PCA model")))]
 pub(crate) struct Simplify {
     #[command(flatten)]
     input: Input,
-    /// The method [default: a closed form if there is one, and else simplimax]
-    #[arg(long, group = "goal", ignore_case = true)]
-    method: Option<Method>,
+    /// `closed`, `simplimax`, `orthonormal`, or `hesse` for a symmetric 3x3x3 array [default: closed, else simplimax]
+    #[arg(long, group = "goal")]
+    method: Option<Goal>,
     /// Rotate towards this many nonzero entries [default for loadings: one per row]
     #[arg(long, group = "goal", value_name = "N")]
     weight: Option<usize>,
@@ -73,26 +57,11 @@ pub(crate) struct Simplify {
     destination: Destination,
 }
 
-#[derive(Serialize)]
-struct Summary<'a> {
-    shape: &'a [usize],
-    #[serde(flatten)]
-    simple: &'a Simple,
-    notes: &'a [String],
-}
-
 impl Simplify {
     fn settings(&self, shape: &[usize]) -> Result<Settings, Failure> {
         let pattern = self.pattern.as_deref().map(|path| read_numbered(path, shape)).transpose()?;
-        let goal =
-            match (self.method, self.weight.map(Target::Weight).or(pattern.map(Target::Pattern))) {
-                (_, Some(target)) => Goal::Target(target),
-                (Some(Method::Closed), _) => Goal::Closed,
-                (Some(Method::Hesse), _) => Goal::Hesse,
-                (Some(Method::Simplimax), _) => Goal::LeastWeight,
-                (Some(Method::Orthonormal), _) => Goal::Orthonormal,
-                (None, None) => Goal::Simplest,
-            };
+        let target = self.weight.map(Target::Weight).or(pattern.map(Target::Pattern));
+        let goal = target.map(Goal::Target).or(self.method.clone()).unwrap_or_default();
         let Self { general, starts, .. } = *self;
         Ok(Settings {
             goal,
@@ -134,11 +103,14 @@ impl Simplify {
                 Vec::new(),
             )
         };
-        let summary = Summary { shape: simple.array.shape(), simple: &simple, notes: &notes };
-        if let Some(folder) = folder {
-            console.write_files(|| save(folder, &summary))?;
+        let summary = simple.summary(&notes);
+        if let Some(mut folder) = folder {
+            let arrays = simple.arrays()?;
+            console.write_files(|| {
+                folder.add_arrays("simple.npz", &arrays).and_then(|()| folder.commit(&summary))
+            })?;
         }
-        Answer::new(describe(&summary)?, &summary)
+        Answer::new(describe(&simple, &notes)?, &summary)
     }
 
     fn judge_pattern(&self, console: &Console) -> Result<Answer, Failure> {
@@ -177,24 +149,12 @@ fn stored_model(path: &Path) -> Option<PathBuf> {
         .then_some(file)
 }
 
-fn save(mut folder: Folder, summary: &Summary<'_>) -> Result<(), Failure> {
-    let mut arrays = vec![("H".to_owned(), summary.simple.array.clone())];
-    for (mode, by) in &summary.simple.transformations {
-        arrays.push((
-            NAMES.get(mode.index()).map_or(format!("mode_{mode}"), ToString::to_string),
-            Array::from_matrix(by.as_ref())?,
-        ));
-    }
-    folder.add_arrays("simple.npz", &arrays)?;
-    Ok(folder.commit(summary)?)
-}
-
-fn describe(&Summary { shape, simple, notes }: &Summary<'_>) -> Result<String, Failure> {
+fn describe(simple: &Simple, notes: &[String]) -> Result<String, Failure> {
     let symmetry = simple
         .symmetric
         .map_or(String::new(), |[first, second]| format!(", symmetric in {first} and {second}"));
     let mut facts = vec![
-        ("array", format!("{}{symmetry}", Shape::from(shape))),
+        ("array", format!("{}{symmetry}", Shape::from(simple.array.shape()))),
         ("method", simple.method.to_string()),
     ];
     let cells = simple.array.values().len();

@@ -1,12 +1,12 @@
 use clap::{Args, ValueEnum};
 use polyad::analysis::{self, Resampled};
-use polyad::report::validation::{tables, to_page};
+use polyad::report::validation::to_page;
 
 use super::Answer;
 use crate::Console;
 use crate::failure::Failure;
 use crate::stored::{Opened, Stored};
-use crate::summary::tables_and_findings;
+use crate::summary::of_validation;
 
 const EXAMPLES: &str = "\
 DATA are the data that the model was fitted to. Outliers are always sought. All three kinds of resampling
@@ -69,6 +69,6 @@ impl Validate {
             let page = to_page(&found, &model, command)?;
             console.write_files(|| folder.commit_with(&found.tables, &page, &found))?;
         }
-        Answer::new(tables_and_findings(tables(&found), &found.findings), &found)
+        Answer::new(of_validation(&found), &found)
     }
 }

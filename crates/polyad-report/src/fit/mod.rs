@@ -5,7 +5,7 @@ mod shifts;
 
 use maud::{Markup, html};
 use polyad_analysis::{Analysis, AnalysisError, Model};
-use polyad_array::{Labelled, Mode};
+use polyad_array::{ArrayView, Labelled, Mode};
 
 use self::loadings::{MAX_COMPONENTS, by_level, is_spectrum};
 use crate::page::{page, provenance, section, table};
@@ -34,8 +34,13 @@ const OPTIMA: &str =
 pub fn of_fit(
     analysis: &Analysis,
     data: &Labelled<'_>,
+    weights: Option<&ArrayView<'_>>,
     command: Option<&str>,
 ) -> Result<String, AnalysisError> {
+    // Cells of weight 0, such as scatter, would swamp the plots of the residuals.
+    let mut seen = data.array().view();
+    weights.iter().try_for_each(|weights| seen.mask(weights))?;
+    let data = &Labelled::new(seen, data.axes().to_vec())?;
     let Analysis { model, report, .. } = analysis;
     let (tables, verdict) = (model.tables()?, &report.verdict);
     let (optima, more_optima) = words::optima(report, OPTIMA_SHOWN);

@@ -58,6 +58,25 @@ pub enum Goal {
     Orthonormal,
 }
 
+impl std::str::FromStr for Goal {
+    type Err = TheoryError;
+
+    /// Parses `closed`, `hesse`, `simplimax` or `orthonormal`.
+    fn from_str(name: &str) -> Result<Self, TheoryError> {
+        Ok(match &*name.to_lowercase() {
+            "closed" => Self::Closed,
+            "hesse" => Self::Hesse,
+            "simplimax" => Self::LeastWeight,
+            "orthonormal" => Self::Orthonormal,
+            _ => {
+                return Err(TheoryError::InvalidSetting(format!(
+                    "the method is closed, hesse, simplimax or orthonormal, not {name:?}"
+                )));
+            }
+        })
+    }
+}
+
 /// The settings of a simplification.
 #[derive(Clone, Debug, Default)]
 pub struct Simplify {

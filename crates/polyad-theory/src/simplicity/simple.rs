@@ -109,6 +109,35 @@ fn relative_distance(array: &ArrayView<'_>, reference: &ArrayView<'_>) -> f64 {
 }
 
 impl Simple {
+    /// Returns `H`, and the transformations of modes A, B, C and so on as `S`, `T`, `U` and so on.
+    ///
+    /// # Errors
+    ///
+    /// If there is no memory for them.
+    pub fn arrays(&self) -> Result<Vec<(String, Array)>, TheoryError> {
+        let named = |(mode, by): &(Mode, Mat<f64>)| {
+            let name = ["S", "T", "U", "V", "W", "X", "Y", "Z"]
+                .get(mode.index())
+                .map_or(format!("mode_{mode}"), ToString::to_string);
+            Ok((name, Array::from_matrix(by.as_ref())?))
+        };
+        std::iter::once(Ok(("H".to_owned(), self.array.clone())))
+            .chain(self.transformations.iter().map(named))
+            .collect()
+    }
+
+    /// Returns its facts with the shape and some notes, as `summary.json` holds them.
+    pub fn summary<'a>(&'a self, notes: &'a [String]) -> impl Serialize + 'a {
+        #[derive(Serialize)]
+        struct Summary<'a> {
+            shape: &'a [usize],
+            #[serde(flatten)]
+            simple: &'a Simple,
+            notes: &'a [String],
+        }
+        Summary { shape: self.array.shape(), simple: self, notes }
+    }
+
     /// Returns `None` unless `form` is the transformed `original`, and transforms back to it. The second test
     /// catches transformations that lose part of the array.
     pub(super) fn checked(
