@@ -1,4 +1,4 @@
-"""Times every model, constraint and verb on three sizes, through the command and through the installed package.
+"""Times every model, constraint and verb on three sizes, through the command and the installed package.
 
 Usage: survey.py POLYAD [WORD...]. Only cases whose name holds one of the words are run.
 """
@@ -15,9 +15,8 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
-
 import polyad
+from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 Shape = tuple[int, ...]
@@ -65,7 +64,7 @@ CUBES: list[Shape] = [(13, 17, 7), (47, 83, 29), (101, 181, 61)]
 RUNS: list[Shape] = [(40, 9, 7), (70, 30, 25), (140, 90, 42)]
 Make = Callable[[Shape], Array]
 # The name, the data, their sizes, the model, its rank, and its options.
-FITS: list[tuple[str, Make, list[Shape], str, Any, dict[str, Any]]] = [
+FITS: list[tuple[str, Make, list[Shape], str, int, dict[str, Any]]] = [
     ("cp", trilinear, CUBES, "cp", 4, {}),
     ("cp non-negative", trilinear, CUBES, "cp", 4, {"nonneg": "all"}),
     ("cp unimodal", trilinear, CUBES, "cp", 4, {"unimodal": "B"}),
@@ -73,7 +72,14 @@ FITS: list[tuple[str, Make, list[Shape], str, Any, dict[str, Any]]] = [
     ("cp smooth", trilinear, CUBES, "cp", 4, {"smooth": {"B": 4}}),
     ("cp long mode", trilinear, [(900, 7, 5), (9000, 7, 5), (90000, 7, 5)], "cp", 4, {}),
     ("cp five modes", trilinear, [(5, 4, 6, 3, 4), (11, 9, 12, 8, 10), (17, 15, 19, 13, 16)], "cp", 4, {}),
-    ("cp rank above a mode", partial(trilinear, rank=9), [(13, 17, 4), (83, 91, 4), (260, 290, 4)], "cp", 9, {}),
+    (
+        "cp rank above a mode",
+        partial(trilinear, rank=9),
+        [(13, 17, 4), (83, 91, 4), (260, 290, 4)],
+        "cp",
+        9,
+        {},
+    ),
     ("cp 90 % missing", partial(trilinear, missing=0.9), [(23, 21, 19), *CUBES[1:]], "cp", 4, {}),
     ("cp pure noise", lambda shape: RANDOM.normal(size=shape), CUBES, "cp", 4, {}),
     ("pca", trilinear, [(30, 20), (400, 250), (1300, 800)], "pca", 4, {}),
@@ -112,7 +118,7 @@ def timed(call: Callable[[], object]) -> float:
 
 
 def command(line: str) -> tuple[float, float, dict[str, Any]]:
-    """Returns milliseconds, peak megabytes and the result. GNU time measures, as a child of Python starts large."""
+    """Returns milliseconds, peak megabytes by GNU time, and the result."""
     began = time.perf_counter()
     words = ["/usr/bin/time", "--format=%M", BINARY, *line.split(), "--json"]
     done = subprocess.run(words, capture_output=True, check=True)
@@ -132,7 +138,7 @@ def report(name: str, line: str, arrays: list[Array], call: Callable[[Array], Ca
     print("|", " | ".join([name, *cells, f"{growth:.1f}", f"{passes:.0f}"]), "|", flush=True)
 
 
-def fit_call(model: str, rank: Any, options: dict[str, Any], data: Array) -> Callable[[], object]:
+def fit_call(model: str, rank: int, options: dict[str, Any], data: Array) -> Callable[[], object]:
     return partial(getattr(polyad, model.replace("-", "_")), data, rank, **options)
 
 

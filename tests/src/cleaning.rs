@@ -1,7 +1,8 @@
 //! Cleaning, against arrays that were cleaned by hand.
 
 use polyad::analysis::{
-    Blank, Cleaning, Method, Pick, Predict, Resources, Scatter, Simulation, Spec, analyse,
+    Blank, Cleaning, Method, Pick, Predict, Resources, Scatter, ShiftedFamily, ShiftedOptions,
+    Simulation, Spec, analyse,
 };
 use polyad::array::Axis;
 use polyad::{Array, Folder, Labelled, Mode};
@@ -141,4 +142,22 @@ fn a_stored_model_cleans_new_samples_as_it_did_its_own() {
         analysis.report.fit.loss,
         1e-9,
     );
+}
+
+#[test]
+fn sources_shift_neither_along_names_nor_over_a_gap() {
+    let (mut spec, peaks) = (
+        Spec::new(Method::Shifted(ShiftedOptions::new(ShiftedFamily::Sfa(1)))),
+        Simulation::shifted(&[8, 8], 1, 1.0).run().unwrap().data,
+    );
+    let samples_first = Labelled::new(
+        peaks.array().clone(),
+        vec![Axis::new("run", 'a'..='h'), Axis::new("s", (10..26).step_by(2))],
+    )
+    .unwrap();
+    let refusal =
+        |data, spec: &Spec| analyse(data, spec, &Resources::default()).unwrap_err().to_string();
+    assert!(refusal(&samples_first, &spec).contains("A has names"));
+    spec.cleaning.drop.push((Mode::A, picks("4")));
+    assert!(refusal(&peaks, &spec).contains("only its ends"));
 }

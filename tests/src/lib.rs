@@ -2,11 +2,13 @@
 
 #![cfg(test)]
 
+mod awkward;
 mod bilinear;
 mod cleaning;
 mod compare;
 mod cp;
 mod fixtures;
+mod floors;
 mod indscal;
 mod parafac2;
 mod pitfalls;

@@ -4,7 +4,7 @@ use polyad::analysis::{
     AnalysisError, Method, Model, Modes, Predict, Prediction, Resources, ShiftedFamily,
     ShiftedOptions, Simulation, Spec,
 };
-use polyad::array::{Axis, Table, mat};
+use polyad::array::{Axis, mat};
 use polyad::{Array, Constraint, CpModel, Labelled, Mat, Mode, Order};
 
 use crate::fixtures::*;
@@ -82,7 +82,7 @@ fn every_model_flags_a_stranger_and_leaves_an_unobserved_sample_missing() {
 #[test]
 fn new_slabs_get_their_planted_shifts() {
     let made =
-        Simulation { noise: 0.01, ..Simulation::shifted(&[50, 24, 8], 2, 3.0) }.run().unwrap();
+        Simulation { noise: 0.001, ..Simulation::shifted(&[50, 24, 8], 2, 3.0) }.run().unwrap();
     let [old, new] = [0..16, 16..24]
         .map(|levels| made.data.array().select(Mode::B, &Vec::from_iter(levels)).unwrap());
     let model =
@@ -99,7 +99,7 @@ fn new_slabs_get_their_planted_shifts() {
         let truth = named(&planted, "shifts").col(partner);
         let origin = truth.subrows(0, 16).sum() / 16.0;
         (0..8).for_each(|j| {
-            assert_near(named(&found, "shifts")[(j, r)], truth[16 + j] - origin, 0.06)
+            assert_near(named(&found, "shifts")[(j, r)], truth[16 + j] - origin, 0.02)
         });
     }
 }
@@ -128,7 +128,7 @@ fn known_concentrations_give_the_others_however_the_samples_were_prepared() {
     let [a, ..] = p_factors();
     let known = Mat::from_fn(3, 2, |i, r| a[(i, r)] * [0.1, 7.0][r]);
     let options = Predict {
-        known: Some(Table::loadings(Mode::A, &Axis::default(), known.as_ref())),
+        known: Some(Array::from_matrix(known.as_ref()).unwrap().into()),
         ..Predict::default()
     };
     let cases =

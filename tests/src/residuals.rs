@@ -54,6 +54,6 @@ fn a_page_keeps_labels_as_text_and_refuses_other_data() {
     let page = polyad::report::of_fit(&analysis, &data, None, Some("polyad <img>")).unwrap();
     assert!(page.contains("&lt;img&gt;") && !page.contains("<img") && !page.contains("NaN"));
 
-    let refusal = polyad::report::of_fit(&analysis, &labelled(["<img>", "b", "c", "d"]), None, None);
+    let refusal = polyad::report::of_fit(&analysis, &labelled(["<img>", "c", "d"]), None, None);
     assert!(refusal.unwrap_err().to_string().contains("\"c\" where the model has \"a&b\""));
 }

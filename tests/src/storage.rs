@@ -3,7 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use polyad::analysis::{Analysis, IndscalOptions, Method, Modes, Simulation, Spec, TuckerOptions};
+use polyad::analysis::{
+    Analysis, Blank, IndscalOptions, Method, Modes, ShiftedFamily, ShiftedOptions, Simulation,
+    Spec, TuckerOptions,
+};
 use polyad::array::Roles;
 use polyad::{Array, Constraint, Error, Folder, Mode, Rotation, load, save};
 
@@ -146,4 +149,60 @@ fn an_input_in_the_folder_is_never_replaced() {
     claimed.protect(&input).unwrap();
     assert!(matches!(save(&analysis(&[6, 5, 4]), claimed), Err(Error::Protected(_))));
     assert_eq!(fs::read_to_string(input).unwrap(), "mine");
+}
+
+/// A file in `stored/` is never changed: every later release must open it. A new kind of model adds one, as
+/// `POLYAD_STORE=1 cargo test` does for those that are missing.
+#[test]
+fn the_models_of_earlier_releases_open_and_give_the_same_numbers() {
+    let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("stored");
+    for (number, (mut spec, data)) in every_kind().into_iter().chain(rarer_kinds()).enumerate() {
+        let path =
+            folder.join(format!("{}-{number}-{}.json", polyad::FORMAT_VERSION, spec.method.name()));
+        if std::env::var_os("POLYAD_STORE").is_some() && !path.exists() {
+            spec.starts = Some(2);
+            fs::write(path, polyad::to_json(&run(&data, &spec).model) + "\n").unwrap();
+        }
+    }
+    let opened = names(&folder).into_iter().map(|name| {
+        let model = load(&folder.join(&name)).unwrap();
+        let (tables, fitted) = (model.tables().unwrap(), model.fitted_in_original_units().unwrap());
+        let weighted = fitted
+            .values()
+            .iter()
+            .zip(1..)
+            .filter(|(x, _)| !x.is_nan())
+            .map(|(x, n)| x * f64::from(n).sin());
+        let tables: Vec<_> = tables.iter().map(|table| table.name()).collect();
+        format!(
+            "{name}: {:?}, {}, checksum {:.6}\n",
+            fitted.shape(),
+            tables.join(" "),
+            weighted.sum::<f64>()
+        )
+    });
+    insta::assert_snapshot!(opened.collect::<String>());
+}
+
+/// The options and preparations that leave something more in the file.
+fn rarer_kinds() -> Vec<(Spec, Array)> {
+    let peaks = Simulation::shifted(&[14, 5, 10], 1, 1.0).run().unwrap().data.into_array();
+    let shifted = |family, change: fn(&mut ShiftedOptions)| {
+        let mut options = ShiftedOptions::new(family);
+        change(&mut options);
+        (Spec::new(Method::Shifted(options)), peaks.clone())
+    };
+    let mut prepared = Spec::new(Method::Cp { rank: 2 })
+        .constrain(Mode::B, Constraint::Smooth(0.5))
+        .constrain(Mode::C, Constraint::Zeros(p_factors()[1].clone().into()));
+    (prepared.normalize, prepared.center, prepared.scale) = (true, Mode::A.into(), Mode::B.into());
+    prepared.cleaning.missing.push("26".parse().unwrap());
+    prepared.cleaning.blank = Some(Blank::Samples(vec!["@2".parse().unwrap()]));
+    vec![
+        shifted(ShiftedFamily::Spatial(1), |_| {}),
+        shifted(ShiftedFamily::Cp(1), |options| options.stretch = true),
+        shifted(ShiftedFamily::Cp(1), |options| options.second_mode = Some(Mode::C)),
+        shifted(ShiftedFamily::Tucker(vec![Some(2); 3]), |_| {}),
+        (prepared, p_prime()),
+    ]
 }

@@ -26,6 +26,14 @@ pub enum AnalysisError {
     /// Work that was given to other processes has no result.
     #[error("the workers failed: {0}")]
     Workers(String),
+    /// The work needs more memory than the machine has.
+    #[error("this needs over {:.0} GB of memory, and there are {:.0}; take fewer components or levels", .needed / 1e9, .total / 1e9)]
+    Memory {
+        /// The least that it needs, in bytes.
+        needed: f64,
+        /// What there is.
+        total: f64,
+    },
     /// The work was cancelled before it had a result.
     #[error("cancelled")]
     Cancelled,

@@ -1,10 +1,12 @@
 //! The path from raw data to a result: preprocess, fit, judge.
 //!
 //! A [`Spec`] says what to do, and [`analyse`] does it. The command line builds a `Spec` and calls the
-//! same function, so each option's meaning, default and check exist once.
+//! same function, so each option's meaning, default and check exist once. [`select`] scans the ranks, and a fitted
+//! [`Model`] can [`validate`](Model::validate), [`predict`](Model::predict) and [`compare`](Model::compare).
 //!
 //! ```
-//! use polyad_analysis::{Method, Modes, Resources, Simulation, Spec, analyse};
+//! use polyad_analysis::{Method, Modes, Predict, Resources, Simulation, Spec, analyse};
+//! use polyad_array::Mode;
 //! use polyad_fit::Constraint;
 //!
 //! let data = Simulation::fluorescence(6, 2).run()?.data;
@@ -12,6 +14,10 @@
 //! let analysis = analyse(&data, &spec, &Resources::default())?;
 //! assert!(analysis.report.converged && analysis.report.fit.explained_percent > 99.0);
 //! assert_eq!(analysis.model.tables()?[1].row_title(), "emission");
+//!
+//! let new = data.select(Mode::A, &[4])?;
+//! let scored = analysis.model.predict(&new, None, &Predict::default(), &Resources::default())?;
+//! assert_eq!((scored.tables[0].name(), scored.samples[0].flagged), ("scores", false));
 //! # Ok::<(), polyad_analysis::AnalysisError>(())
 //! ```
 
@@ -19,6 +25,7 @@ mod analyse;
 mod compare;
 mod error;
 mod jobs;
+mod memory;
 mod method;
 mod model;
 mod parts;

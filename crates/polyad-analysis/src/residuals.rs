@@ -1,8 +1,10 @@
 //! What a model leaves of its data, cell by cell and in sum.
 
 use polyad_array::{
-    Array, ArrayError, ArrayView, Axis, CpModel, Labelled, Mat, Mode, Order, label_key,
+    Array, ArrayError, ArrayView, Axis, CpModel, Labelled, Lanes, Mat, Mode, Order, label_key,
 };
+
+use polyad_linalg::kernel::fold_pairs;
 
 use crate::{AnalysisError, Model, Parameters};
 
@@ -140,7 +142,7 @@ pub(crate) fn root_mean_squares(
     weights: Option<&ArrayView<'_>>,
     mode: Mode,
 ) -> Result<Vec<f64>, ArrayError> {
-    let (place, mut cells) = (mode.within(array.modes())?, array.view());
+    let mut cells = array.view();
     if let Some(weights) = weights.map(|weights| weights.in_order(array.order())) {
         cells
             .values_mut()
@@ -148,9 +150,12 @@ pub(crate) fn root_mean_squares(
             .zip(weights.values())
             .for_each(|(x, weight)| *x *= weight.sqrt());
     }
-    let mut tally =
-        Tally::new(array.shape(), place..place + 1, cells.magnitude()?.max(f64::MIN_POSITIVE));
-    tally.add(&cells, &vec![0; array.modes()]);
+    // With the other modes merged on either side, the runs of cells are long.
+    let Lanes { inner, levels, outer } = cells.lanes(mode)?;
+    let shape = if inner == 1 { &[outer, levels][..] } else { &[outer, levels, inner] };
+    let cells = ArrayView::borrowed(cells.values(), shape, Order::C)?;
+    let mut tally = Tally::new(cells.shape(), 1..2, cells.magnitude()?.max(f64::MIN_POSITIVE));
+    tally.add(&cells, &[0; 3]);
     Ok(tally.root_mean_squares())
 }
 
@@ -200,7 +205,9 @@ impl Tally {
                 if x.is_nan() { [sum, count] } else { [sum + (x * scale).powi(2), count + 1.0] }
             };
             if step == 0 {
-                self.sums[first] = lane.iter().fold(self.sums[first], plus);
+                self.sums[first][0] +=
+                    fold_pairs(lane, lane, |x, _| plus([0.0; 2], &x)[0], |a, b| a + b);
+                self.sums[first][1] += lane.iter().filter(|x| !x.is_nan()).count() as f64;
             } else {
                 self.sums[first..]
                     .iter_mut()

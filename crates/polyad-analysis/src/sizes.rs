@@ -36,6 +36,13 @@ impl Method {
         }
     }
 
+    pub(crate) fn largest_rank(&self) -> usize {
+        match self.clone().size() {
+            Size::Components(rank) => *rank,
+            Size::PerMode(ranks) => ranks.iter().flatten().copied().max().unwrap_or(0),
+        }
+    }
+
     /// Returns the model at every size up to its own, for an array of `shape`. A core in which one mode has more
     /// components than the product of the others fits no better than a smaller one, and is left out.
     pub(crate) fn sizes_up_to(&self, shape: &[usize]) -> Result<Vec<Self>, AnalysisError> {

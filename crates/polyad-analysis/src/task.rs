@@ -1,9 +1,7 @@
 //! A spec bound to its prepared data.
 
-use polyad_array::random::uniform;
 use polyad_array::{Array, ArrayView, Axis, CpModel, Labelled, Mode};
-use polyad_fit::{Constraint, Control, Search, Summary, symmetric_modes};
-use polyad_search::Random;
+use polyad_fit::{Constraint, Control, FitError, Search, Summary, symmetric_modes};
 use polyad_stationary::{Classification, Objective, StationaryError};
 
 use crate::prepare::Cleaned;
@@ -40,7 +38,11 @@ impl Task<'_> {
             );
             return Err(AnalysisError::InvalidSetting(message));
         }
+        spec.method.require_room(data.array(), weights.is_some())?;
         let Cleaned { array, weights, axes, raw } = spec.cleaning.run(data, weights, samples)?;
+        if let Method::Shifted(options) = &spec.method {
+            crate::shifted::require_sequence(options, &axes, raw.as_ref())?;
+        }
         let run = || {
             let (subjects, normalize) =
                 (spec.method.subjects_to_convert(&array)?, spec.normalize.then_some(samples));
@@ -82,11 +84,10 @@ impl Task<'_> {
         self.array.shape().get(self.samples.index()).copied().unwrap_or(0)
     }
 
-    /// Returns a number from 0 to 1 per cell, laid out like the array. A cell of a symmetric slice has that of its
-    /// mirror image.
-    pub(crate) fn draw_cells(&self, random: &mut Random) -> Result<Array, AnalysisError> {
+    /// Returns an array like the data that `draw` has filled. A cell of a symmetric slice equals its mirror image.
+    pub(crate) fn draw_cells(&self, draw: impl FnOnce(&mut [f64])) -> Result<Array, AnalysisError> {
         let mut draws = Array::zeros(self.array.shape(), polyad_array::Order::C)?;
-        draws.values_mut().fill_with(|| uniform(random, 0.0, 1.0));
+        draw(draws.values_mut());
         if let Some([first, second]) = self.tied()?.map(|pair| pair.map(Mode::index)) {
             draws = Array::from_fn(self.array.shape(), |index| {
                 let mut sorted = index.to_vec();
@@ -151,5 +152,23 @@ impl Task<'_> {
             Err(StationaryError::OutOfReach(_)) => Ok(None),
             found => Ok(Some(found?)),
         }
+    }
+}
+
+/// Returns nothing where a part of the data is too empty, faint or small for a model that suits the whole.
+pub(crate) fn unless_too_little<T>(
+    result: Result<T, AnalysisError>,
+) -> Result<Option<T>, AnalysisError> {
+    use FitError::{AllMissing, AllZero, NotSymmetric, RedundantCore, ShortSlab, TooShort};
+    match result {
+        Err(AnalysisError::Fit(
+            AllMissing
+            | AllZero
+            | NotSymmetric { .. }
+            | RedundantCore { .. }
+            | ShortSlab { .. }
+            | TooShort { .. },
+        )) => Ok(None),
+        other => other.map(Some),
     }
 }

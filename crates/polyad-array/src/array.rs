@@ -286,6 +286,11 @@ impl<'a> ArrayView<'a> {
         self.values.iter().filter(|value| value.is_nan()).count()
     }
 
+    /// Returns whether no cell is missing.
+    pub fn is_complete(&self) -> bool {
+        !polyad_linalg::kernel::sum_of_squares(&self.values).is_nan()
+    }
+
     /// Returns the sum of squares of the observed cells.
     pub fn sum_of_squares(&self) -> f64 {
         match polyad_linalg::kernel::sum_of_squares(&self.values) {
@@ -300,7 +305,12 @@ impl<'a> ArrayView<'a> {
     ///
     /// If a cell is infinite.
     pub fn magnitude(&self) -> Result<f64, ArrayError> {
-        let largest = self.values.iter().fold(0.0, |largest, x| x.abs().max(largest));
+        let largest = polyad_linalg::kernel::fold_pairs(
+            &self.values,
+            &self.values,
+            |x, _| x.abs(),
+            |a, b| if b > a { b } else { a },
+        );
         if largest.is_finite() {
             return Ok(largest);
         }

@@ -16,6 +16,16 @@ pub fn uniform(random: &mut impl Rng, low: f64, high: f64) -> f64 {
     low + (high - low) * random.random::<f64>()
 }
 
+/// Fills `out` with 1 and -1, each as likely as the other.
+pub fn fill_signs(random: &mut impl Rng, out: &mut [f64]) {
+    for run in out.chunks_mut(64) {
+        let bits = random.next_u64();
+        run.iter_mut()
+            .enumerate()
+            .for_each(|(k, x)| *x = f64::from_bits(1.0_f64.to_bits() | (bits >> k) << 63));
+    }
+}
+
 /// Returns a matrix of independent standard normal draws.
 pub fn normal_matrix(random: &mut impl Rng, rows: usize, columns: usize) -> Mat<f64> {
     Mat::from_fn(rows, columns, |_, _| normal(random))

@@ -35,9 +35,16 @@ impl TryFrom<StoredArray> for ArrayView<'_> {
 }
 
 /// A matrix that serializes as a list of its rows.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(try_from = "Vec<Vec<Option<f64>>>", into = "Vec<Vec<Option<f64>>>")]
 pub struct Matrix(pub Mat<f64>);
+
+impl PartialEq for Matrix {
+    /// faer's own comparison panics where only the numbers of columns differ.
+    fn eq(&self, other: &Self) -> bool {
+        self.0.shape() == other.0.shape() && self.0 == other.0
+    }
+}
 
 impl From<MatRef<'_, f64>> for Matrix {
     fn from(matrix: MatRef<'_, f64>) -> Self {

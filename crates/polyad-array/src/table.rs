@@ -1,6 +1,6 @@
-use polyad_linalg::{Mat, MatRef};
+use polyad_linalg::MatRef;
 
-use crate::{ArrayError, Axis, Labelled, Mode};
+use crate::{ArrayError, Axis, Labelled, Matrix, Mode};
 
 /// A named matrix with labelled rows and columns: the form in which every result leaves polyad.
 #[derive(Clone, Debug, PartialEq)]
@@ -9,7 +9,7 @@ pub struct Table {
     row_title: String,
     row_labels: Vec<String>,
     column_labels: Vec<String>,
-    values: Mat<f64>,
+    values: Matrix,
 }
 
 impl Table {
@@ -26,7 +26,7 @@ impl Table {
             row_title: row_title.to_string(),
             row_labels: (0..values.nrows()).map(row_label).collect(),
             column_labels: (0..values.ncols()).map(column_label).collect(),
-            values: values.to_owned(),
+            values: values.into(),
         }
     }
 
@@ -88,6 +88,6 @@ impl Table {
 
     /// Returns the numbers.
     pub fn values(&self) -> MatRef<'_, f64> {
-        self.values.as_ref()
+        self.values.0.as_ref()
     }
 }

@@ -13,6 +13,7 @@ mod failure;
 mod input;
 mod problem;
 mod stored;
+#[doc(hidden)]
 pub mod summary;
 mod verbs;
 

@@ -101,9 +101,15 @@ fn a_fit_is_stored_and_exported_with_its_loss() {
     let stored: Value =
         serde_json::from_slice(&fs::read(desk.0.path().join("result/summary.json")).unwrap())
             .unwrap();
-    for key in "model rank loss explained_percent converged starts/run starts/at_best seconds/fit seconds/verdict verdict/point verdict/unique".split(' ') {
+    for key in "model rank loss explained_percent converged starts/run starts/at_best seconds/fit \
+     seconds/verdict verdict/point verdict/unique"
+        .split(' ')
+    {
         let key = format!("/{key}");
-        assert!(printed.pointer(&key).is_some() && printed.pointer(&key) == stored.pointer(&key), "{key}");
+        assert!(
+            printed.pointer(&key).is_some() && printed.pointer(&key) == stored.pointer(&key),
+            "{key}"
+        );
     }
     assert_eq!((&printed["model"], &printed["starts"]["run"]), (&"cp".into(), &4.into()));
     desk.succeed("export result --fitted fitted.npy");
@@ -268,6 +274,48 @@ fn an_interrupt_ends_the_fit_and_writes_nothing() {
 }
 
 /// One peak of area `3 (1 + j) √(2π)`, which comes `j` levels of 0.5 s later in sample `j`. Sample 5 is missing.
+/// A limit on the size of files fails a write as a full disk does or, if its signal is let through, kills in mid-write.
+#[cfg(unix)]
+#[test]
+fn a_full_disk_or_a_kill_leaves_the_earlier_result_whole() {
+    let desk = Desk::new();
+    desk.succeed("fit cp eem.csv --rank 2 --out result");
+    let stored = || {
+        ["A.csv", "model.json", "summary.json"]
+            .map(|name| fs::read(desk.0.path().join("result").join(name)).unwrap())
+    };
+    let before = stored();
+    for (trap, code) in [("trap '' XFSZ", Some(1)), (":", None)] {
+        let script = format!(
+            "{trap}; ulimit -c 0; ulimit -f 8; exec \"$0\" fit cp eem.csv --rank 3 \
+         --out result --force"
+        );
+        let output = Command::new("sh")
+            .args(["-c", &script, env!("CARGO_BIN_EXE_polyad")])
+            .current_dir(desk.0.path())
+            .output()
+            .unwrap();
+        let said = String::from_utf8(output.stderr).unwrap();
+        assert!(
+            output.status.code() == code
+                && !said.contains("panic")
+                && (code.is_none() || said.contains("report.html")),
+            "{said}"
+        );
+        assert!(stored() == before);
+    }
+    desk.succeed("fit cp eem.csv --rank 3 --out result --force");
+}
+
+#[test]
+fn a_closed_pipe_is_no_failure() {
+    let (desk, (reader, writer)) = (Desk::new(), std::io::pipe().unwrap());
+    drop(reader);
+    let mut command = desk.command("fit cp eem.csv --rank 2 --out result");
+    assert!(command.stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap().success());
+    assert!(polyad::load(&desk.0.path().join("result")).is_ok());
+}
+
 #[test]
 fn a_drifting_peak_is_reported_in_the_units_of_its_axis() {
     let desk = Desk::new();

@@ -59,7 +59,11 @@ pub(crate) fn read_npz(
         ));
     }
     if variables.is_empty() {
-        return Err(Problem::Unsupported("this archive is neither an .xlsx workbook nor an .npz file; unpack it, or save it as one".to_owned()));
+        return Err(Problem::Unsupported(
+            "this archive is neither an .xlsx workbook nor an .npz file; \
+         unpack it, or save it as one"
+                .to_owned(),
+        ));
     }
     Ok(variables)
 }

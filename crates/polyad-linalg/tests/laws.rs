@@ -182,3 +182,16 @@ fn bad_operands_are_errors() {
     assert!(NormalSolver::new(2).solve_shared(&[1.0; 3], &mut [1.0; 3]).is_err());
     assert_eq!(unimodal_regression(&[1.0], &[0.0], false), Err(LinalgError::InvalidWeight(0)));
 }
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(32))]
+
+    #[test]
+    fn thin_products_match_their_definition(rows in 12..90_usize, depth in 100..900_usize, columns in 1..10_usize, flipped: bool) {
+        let cells = Mat::from_fn(depth, rows, |k, i| ((k * rows + i) as f64).sin());
+        let (large, small) = (cells.transpose(), Mat::from_fn(depth, columns, |k, r| ((k + 7 * r) as f64).cos()));
+        let found = if flipped { product(small.transpose(), large.transpose()).unwrap().transpose().to_owned() } else { product(large, small.as_ref()).unwrap() };
+        let by_definition = Mat::from_fn(rows, columns, |i, r| (0..depth).map(|k| large[(i, k)] * small[(k, r)]).sum::<f64>());
+        prop_assert!((found - by_definition).norm_max() < 1e-10);
+    }
+}

@@ -36,10 +36,23 @@ pub(crate) struct Data<'py> {
 }
 
 impl Data<'_> {
+    pub(crate) fn owned(&self) -> Result<Labelled<'static>> {
+        let data = self.labelled()?;
+        Ok(Labelled::new(data.array().view().into_owned(), data.axes().to_vec())?)
+    }
+
     pub(crate) fn labelled(&self) -> Result<Labelled<'_>> {
         let axes = self.axes.iter().cloned().map(|(name, labels)| Axis { name, labels });
         Ok(Labelled::new(view(&self.array)?, axes.collect())?)
     }
+}
+
+/// Borrows data and their weights.
+pub(crate) fn weighted<'a>(
+    data: &'a Data<'_>,
+    weights: &'a Option<Cells<'_>>,
+) -> Result<(Labelled<'a>, Option<ArrayView<'a>>)> {
+    Ok((data.labelled()?, weights.as_ref().map(view).transpose()?))
 }
 
 pub(crate) fn plain_axes(axes: &[Axis]) -> Vec<PlainAxis> {

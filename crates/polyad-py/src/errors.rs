@@ -33,7 +33,8 @@ impl From<PyErr> for Error {
 impl From<AnalysisError> for Error {
     fn from(error: AnalysisError) -> Self {
         match error {
-            AnalysisError::Fit(FitError::Array(ArrayError::TooLarge(_))) => {
+            AnalysisError::Memory { .. }
+            | AnalysisError::Fit(FitError::Array(ArrayError::TooLarge(_))) => {
                 Self(PyMemoryError::new_err(error.to_string()))
             }
             AnalysisError::Threads(_) | AnalysisError::Workers(_) => {

@@ -15,10 +15,6 @@ mod theory;
 
 use pyo3::prelude::*;
 
-/// As in the command: it spares refits the page faults of the system's allocator.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 #[pymodule]
 mod _native {
     #[pymodule_export]
@@ -29,7 +25,7 @@ mod _native {
     use crate::files::{command, read, save};
     #[pymodule_export]
     use crate::model::{
-        Model, arrange, check, conform, fit, kept_axes, pick, rotation, samples, select, work,
+        Model, arrange, check, conform, fit, kept_axes, rotation, samples, select, work,
     };
     #[pymodule_export]
     use crate::outcome::Outcome;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use polyad::analysis::{self, Parameters, Predict, Spec, Validate, simplify_model};
-use polyad::array::{Axis, Table};
+use polyad::array::Axis;
 use polyad::{CpModel, Mode, Rotation, TuckerModel};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -12,7 +12,7 @@ use serde_json::from_str;
 
 use crate::convert::{
     Cells, Data, NumPy, PlainAxis, PlainTable, matrix, matrix_to_numpy, plain_axes, plain_tables,
-    to_numpy, view,
+    to_numpy, view, weighted,
 };
 use crate::errors::{Error, Result};
 use crate::outcome::{Kind, Outcome};
@@ -27,8 +27,7 @@ pub(crate) fn fit(
     spec: &str,
     run: Run,
 ) -> Result<Outcome> {
-    let (data, weights, spec) =
-        (data.labelled()?, weights.as_ref().map(view).transpose()?, from_str(spec)?);
+    let ((data, weights), spec) = (weighted(&data, &weights)?, from_str(spec)?);
     let found = run.watch(py, |resources| {
         analysis::analyse_weighted(&data, weights.as_ref(), &spec, resources)
     })?;
@@ -43,8 +42,7 @@ pub(crate) fn select(
     spec: &str,
     run: Run,
 ) -> Result<Outcome> {
-    let (data, weights, spec): (_, _, Spec) =
-        (data.labelled()?, weights.as_ref().map(view).transpose()?, from_str(spec)?);
+    let ((data, weights), spec): (_, Spec) = (weighted(&data, &weights)?, from_str(spec)?);
     let found =
         run.watch(py, |resources| analysis::select(&data, weights.as_ref(), &spec, resources))?;
     Ok(Outcome(Kind::Selection(found, spec.seed)))
@@ -59,8 +57,7 @@ pub(crate) fn check(
     loadings: Vec<Cells<'_>>,
     run: Run,
 ) -> Result<Outcome> {
-    let (data, weights, spec) =
-        (data.labelled()?, weights.as_ref().map(view).transpose()?, from_str(spec)?);
+    let ((data, weights), spec) = (weighted(&data, &weights)?, from_str(spec)?);
     let loadings = cp_model(&loadings)?;
     Ok(Outcome(Kind::Check(run.watch(py, |resources| {
         analysis::check(&data, weights.as_ref(), &spec, &loadings, resources)
@@ -75,7 +72,7 @@ pub(crate) fn work<'py>(
     job: &[u8],
     run: Run,
 ) -> Result<Bound<'py, PyBytes>> {
-    let (data, weights) = (data.labelled()?, weights.as_ref().map(view).transpose()?);
+    let (data, weights) = weighted(&data, &weights)?;
     Ok(PyBytes::new(
         py,
         &run.watch(py, |resources| analysis::work(&data, weights.as_ref(), job, resources))?,
@@ -122,12 +119,6 @@ pub(crate) fn kept_axes(data: Data<'_>, spec: &str) -> Result<Vec<PlainAxis>> {
     Ok(plain_axes(spec.cleaning.apply(&data, spec.sample_mode(data.array())?)?.axes()))
 }
 
-/// Returns the JSON of levels that are written as on the command line.
-#[pyfunction]
-pub(crate) fn pick(text: &str) -> Result<String> {
-    Ok(serde_json::to_string(&text.parse::<analysis::Pick>()?)?)
-}
-
 /// Returns the JSON of a rotation to simple structure.
 #[pyfunction]
 pub(crate) fn rotation(criterion: &str, modes: Vec<usize>) -> Result<String> {
@@ -147,8 +138,8 @@ pub(crate) fn cp_model(loadings: &[Cells<'_>]) -> Result<CpModel> {
     Ok(CpModel::new(&loadings.iter().map(matrix).collect::<Result<Vec<_>>>()?)?)
 }
 
-/// A model's name, its rank as JSON, its shape, the axis of its samples, and its axes.
-type Outline = (&'static str, String, Vec<usize>, usize, Vec<PlainAxis>);
+/// A model's name, its rank as JSON, its shape, the axis of its samples, and its axes after and before cleaning.
+type Outline = (&'static str, String, Vec<usize>, usize, Vec<PlainAxis>, Vec<PlainAxis>);
 
 #[pyclass(frozen, module = "polyad._native")]
 pub(crate) struct Model(pub(crate) Arc<analysis::Model>);
@@ -191,6 +182,7 @@ impl Model {
             parameters.shape(),
             samples.index(),
             plain_axes(axes),
+            plain_axes(self.0.raw_layout().1),
         ))
     }
 
@@ -249,8 +241,8 @@ impl Model {
         options: &str,
         run: Run,
     ) -> Result<Outcome> {
-        let (data, weights, options): (_, _, Validate) =
-            (data.labelled()?, weights.as_ref().map(view).transpose()?, from_str(options)?);
+        let ((data, weights), options): (_, Validate) =
+            (weighted(&data, &weights)?, from_str(options)?);
         let found = run
             .watch(py, |resources| self.0.validate(&data, weights.as_ref(), &options, resources))?;
         Ok(Outcome(Kind::Validation(found, self.0.clone())))
@@ -265,15 +257,9 @@ impl Model {
         run: Bound<'_, PyAny>,
     ) -> Result<Outcome> {
         let standards = known.1.map(|which| which.parse()).transpose()?;
-        let known = known
-            .0
-            .map(|known| Ok::<_, Error>(Table::from_matrix("known", &known.labelled()?)?))
-            .transpose()?;
-        let (data, weights, options) = (
-            data.labelled()?,
-            weights.as_ref().map(view).transpose()?,
-            Predict { blank: from_str(blank)?, known, standards },
-        );
+        let known = known.0.map(|known| known.owned()).transpose()?;
+        let ((data, weights), options) =
+            (weighted(&data, &weights)?, Predict { blank: from_str(blank)?, known, standards });
         let found = run.extract::<Run>()?.watch(run.py(), |resources| {
             self.0.predict(&data, weights.as_ref(), &options, resources)
         })?;

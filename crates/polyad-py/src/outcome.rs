@@ -81,7 +81,7 @@ impl Outcome {
         match &self.0 {
             Kind::Fit(found) => Some(&found.report.verdict)
                 .filter(|own| own.is_doubtful())
-                .map(|own| own.summary.clone()),
+                .map(|own| summary::verdict_words(own).replace("\n\n", " ")),
             Kind::Prediction(Prediction { notes, .. }, _)
             | Kind::Simplified(Simplified { notes, .. }) => {
                 (!notes.is_empty()).then(|| notes.join(" "))

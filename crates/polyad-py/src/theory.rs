@@ -40,14 +40,7 @@ impl Goal<'_> {
         };
         let (fixed, seed) =
             (self.keep.iter().copied().map(Mode::new).collect(), self.seed.unwrap_or(usual.seed));
-        Ok(Simplify {
-            goal,
-            ignore_symmetry: self.general,
-            fixed,
-            starts: self.starts,
-            seed,
-            ..usual
-        })
+        Ok(Simplify { goal, general: self.general, fixed, starts: self.starts, seed, ..usual })
     }
 }
 

@@ -28,6 +28,7 @@ def test_every_layout_and_type_gives_the_same_model(array):
     expected = polyad.cp(whole, 3).fitted()
     wide = np.repeat(whole, 2, axis=1)
     others = [np.asfortranarray(whole), wide[:, ::2], whole[::-1].copy()[::-1], whole.tolist()]
+    others += [whole.transpose(2, 0, 1).copy().transpose(1, 2, 0), whole[:, list(range(12))]]
     for other in others + [whole.astype(kind) for kind in (np.int16, np.float32, ">f8")]:
         assert np.allclose(polyad.cp(other, 3).fitted(), expected, atol=1e-2)
 
@@ -63,6 +64,24 @@ def test_coordinates_come_back_and_labels_are_matched(planted):
     sites = pd.DataFrame(factors[2], coords["site"])
     fit = polyad.cp(data, 3, fixed={"site": sites[::-1]}, weights=xr.ones_like(data).transpose())
     assert np.array_equal(fit.loadings[2], factors[2])
+
+
+def test_names_and_labels_decide_what_goes_with_what(planted):
+    (amounts, *_), array = planted
+    data = xr.DataArray(array[:, :9], {"s": np.arange(20, 0, -1), "em": list("abcdefghi")}, ["s", "em", "ex"])
+    fit = polyad.cp(data, 3)
+    assert np.allclose(polyad.predict(fit, data.transpose("ex", "s", "em")).scores, fit.scores, atol=1e-5)
+    assert polyad.check(data.isel(em=slice(None, None, -1)), fit).verdict["point"] == "minimum"
+    assert np.allclose(polyad.predict(fit, data[:3], known=amounts).concentrations, amounts[:3], atol=0.01)
+    assert polyad.cp(data, 3, drop={"s": data.s[:2], "em": data.em == "c"}).axes[0][1][:1] == ["18"]
+    plain, known = polyad.cp(array, 3), pd.DataFrame(amounts).iloc[5:]
+    assert np.allclose(polyad.predict(plain, array, known=known).concentrations, amounts, atol=0.01)
+    assert list(plain.to_pandas()["A"].index) == list(range(20))
+
+
+def test_modes_can_be_switched_on_one_by_one(array):
+    losses = {polyad.cp(array - 0.05, 2, nonneg=own).loss for own in (2, [False, False, True], {0: False, "C": True})}
+    assert len(losses) == 1
 
 
 def test_tensorly_both_ways(array):
@@ -131,6 +150,7 @@ def test_a_doubtful_verdict_warns_at_the_call():
         (lambda x: polyad.cp(x[0], 2), ValueError, "modes"),
         (lambda x: polyad.cp(np.where(x > 0.5, np.inf, x), 2), ValueError, "is infinite"),
         (lambda x: polyad.tucker(x, 30), ValueError, "mode A"),
+        (lambda x: polyad.uniqueness(polyad.tucker(x, 2)), ValueError, "outer products"),
         (lambda x: polyad.read("nowhere.csv"), FileNotFoundError, "nowhere.csv"),
     ],
 )

@@ -9,7 +9,8 @@ use crate::plot::{Levels, heatmap};
 use crate::words::printable;
 
 /// How to read a congruence.
-pub const SCALE: &str = "From 0.95 on, two columns count as the same; from 0.85, as similar (Lorenzo-Seva and ten Berge 2006).";
+pub const SCALE: &str = "From 0.95 on, two columns count as the same; from 0.85, as similar \
+ (Lorenzo-Seva and ten Berge 2006).";
 
 /// Returns the pairs with their congruence in each mode and in all, header first.
 pub fn pairs(comparison: &Comparison) -> Vec<Vec<String>> {

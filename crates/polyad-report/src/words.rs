@@ -55,6 +55,9 @@ pub fn facts(analysis: &Analysis) -> Vec<(&'static str, String)> {
         facts.push(("stopped", format!("{} after {} iterations", fit.termination, fit.iterations)));
         let starts = match fit.starts.at_best {
             0 => format!("this optimum was found by disturbing the best of {}", fit.starts.run),
+            count if !report.converged => {
+                format!("{count} of {} ended at this loss", fit.starts.run)
+            }
             count => format!("{count} of {} reached this optimum", fit.starts.run),
         };
         facts.push(("starts", starts));

@@ -64,7 +64,10 @@ impl<'e> Tangent<'e> {
     /// Projects `v` on the tangent space, and multiplies each direction by its scale to the given power.
     pub(crate) fn project(&self, v: &[f64], power: i32) -> Vec<f64> {
         let parts = self.problem.variables.iter();
-        parts.flat_map(|(mode, span)| self.project_mode(*mode, &v[span.clone()], power)).collect()
+        parts
+            .map(|(mode, span)| self.project_mode(*mode, &v[span.clone()], power))
+            .collect::<Vec<_>>()
+            .concat()
     }
 
     fn project_mode(&self, mode: Mode, v: &[f64], power: i32) -> Vec<f64> {

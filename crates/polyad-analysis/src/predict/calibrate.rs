@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::str::FromStr;
 
-use polyad_array::{Mat, Table, label_key};
+use polyad_array::{Labelled, Mat, Table, label_key};
 use polyad_linalg::{least_squares, numerical_rank, unit_columns};
 use serde::Serialize;
 
@@ -83,19 +83,30 @@ pub(super) fn add_to(
     prediction: &mut Prediction,
     model: &Model,
     new: &Mat<f64>,
-    known: &Table,
+    known: &Labelled<'_>,
     among: Option<Standards>,
 ) -> Result<(), AnalysisError> {
     let fitted = amounts(model, &model.parameters, &model.preprocessing)?;
     let axis = &model.axes[model.samples.index()];
-    let labels: [Vec<_>; 2] = [
+    let (by_position, known) =
+        (known.axes()[0].labels.is_none(), &Table::from_matrix("known", known)?);
+    let (raw_shape, raw_axes) = model.raw_layout();
+    let mut raw: Vec<_> = (0..raw_shape[model.samples.index()])
+        .map(|i| raw_axes[model.samples.index()].label(i))
+        .collect();
+    let mut labels: [Vec<_>; 2] = [
         (0..fitted.nrows()).map(|i| axis.label(i)).collect(),
         prediction.samples.iter().map(|own| own.label.clone()).collect(),
     ];
-    let (raw_shape, raw_axes) = model.raw_layout();
-    let raw: Vec<_> = (0..raw_shape[model.samples.index()])
-        .map(|i| raw_axes[model.samples.index()].label(i))
-        .collect();
+    if by_position {
+        let (mut later, counted) = (raw.iter().zip(1_usize..), |count: usize| {
+            (1..=count).map(|n| n.to_string()).collect()
+        });
+        let position =
+            |label: &String| later.find(|(own, _)| *own == label).map_or(0, |(_, n)| n).to_string();
+        labels = [labels[0].iter().map(position).collect(), counted(new.nrows())];
+        raw = counted(raw.len());
+    }
     // Labels tell their side where only one has them all.
     let has_all = |own: &[String]| {
         let keys: HashSet<_> = own.iter().map(|label| label_key(label)).collect();
@@ -135,7 +146,8 @@ pub(super) fn add_to(
         }));
     }
     let values = Mat::from_fn(new.nrows(), lines.len(), |i, a| lines[a].at(new.row(i).iter()));
-    let (label, analyte) = (|i: usize| labels[1][i].clone(), |a: usize| lines[a].analyte.clone());
+    let (label, analyte) =
+        (|i: usize| prediction.samples[i].label.clone(), |a: usize| lines[a].analyte.clone());
     prediction.tables.push(Table::new(
         "concentrations",
         values.as_ref(),
@@ -253,7 +265,13 @@ fn calibrate(
             100.0 * best.error / size
         ))
     } else {
-        rival.map(|r| format!("Component {} follows {analyte:?} about as well; the standards do not tell them apart.", r + 1))
+        rival.map(|r| {
+            format!(
+                "Component {} follows {analyte:?} about as well; the standards do not \
+         tell them apart.",
+                r + 1
+            )
+        })
     };
     Ok((best, doubt))
 }

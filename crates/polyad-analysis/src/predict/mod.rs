@@ -22,8 +22,9 @@ use crate::{AnalysisError, Blank, Model, Parameters, Rank, Resources};
 pub struct Predict {
     /// Their own blank, in place of the model's.
     pub blank: Option<Blank>,
-    /// Concentrations, with a column per analyte and a row per sample, fitted or new. NaN is unknown.
-    pub known: Option<Table>,
+    /// Concentrations, with a column per analyte and a row per sample, fitted or new. Rows are matched by label or,
+    /// if they have none, by position. NaN is unknown.
+    pub known: Option<Labelled<'static>>,
     /// Which samples those are, where fitted and new ones have the same labels.
     pub standards: Option<Standards>,
 }
@@ -36,7 +37,7 @@ pub struct SampleFit {
     pub label: String,
     /// The root mean square of its residuals, after preprocessing.
     pub residual: f64,
-    /// The percentage of its sum of squares that the model explains.
+    /// The percentage of its sum of squares that the model explains, unless it has none.
     pub explained_percent: f64,
     /// How far its scores lie from those of the fitted samples, none of which is above 1.
     pub leverage: f64,
@@ -134,7 +135,11 @@ impl Model {
         let fit_of = |i: usize| SampleFit {
             label: axes[samples.index()].label(i),
             residual: fits.residuals[i],
-            explained_percent: 100.0 * (1.0 - relative[i].powi(2)),
+            explained_percent: if fits.sizes[i] > 0.0 {
+                100.0 * (1.0 - relative[i].powi(2))
+            } else {
+                f64::NAN
+            },
             leverage: leverages[i],
             flagged: undetermined[i] || flags.as_ref().is_some_and(|flags| flags[i]),
             undetermined: undetermined[i],
@@ -156,9 +161,13 @@ impl Model {
         };
         let notes = [
             those(|own| own.flagged && !own.undetermined).map(|which| {
-                format!("The model does not fit {which}: another source or a fault is present, and the scores are in doubt.")
+                format!(
+                    "The model does not fit {which}: another source or a fault is present, and \
+                 the scores are in doubt."
+                )
             }),
-            those(|own| own.undetermined).map(|which| format!("Too little of {which} is observed to determine the scores.")),
+            those(|own| own.undetermined)
+                .map(|which| format!("Too little of {which} is observed to determine the scores.")),
         ];
         prediction.notes.extend(notes.into_iter().flatten());
         if let Some(known) = &options.known {
@@ -183,6 +192,18 @@ pub fn conform(
     Axis::check_all(axes, shape)?;
     let (place, mut array, mut own) =
         (samples.within(shape.len())?, data.array().view(), data.axes().to_vec());
+    // Modes are matched by name where all have one.
+    let place_of = |axis: &Axis| {
+        own.iter().position(|other| other.name.is_some() && other.name == axis.name).map(Mode::new)
+    };
+    let wanted = axes.iter().enumerate().filter(|&(n, _)| n != place || own.len() == shape.len());
+    let order: Option<Vec<_>> = wanted.map(|(_, axis)| place_of(axis)).collect();
+    if let Some((order, permuted)) = order
+        .filter(|order| !order.is_sorted())
+        .and_then(|order| array.permute(&order).ok().map(|own| (order, own)))
+    {
+        (array, own) = (permuted, order.iter().map(|mode| own[mode.index()].clone()).collect());
+    }
     if own.len() + 1 == shape.len() {
         array = array.with_mode(samples)?;
         own.insert(place, Axis::default());

@@ -1,10 +1,8 @@
 //! The least-squares scores of samples under loadings that stay as they are.
 
-use polyad_array::{ArrayView, Constraint, Mat, Mode, missing_as_zero};
-use polyad_fit::{Control, Parafac2};
-use polyad_linalg::{
-    Bounds, NormalSolver, column_space, gram, symmetric_eigen, unit_columns, vectorize,
-};
+use polyad_array::{Array, ArrayView, Constraint, Mat, Mode, missing_as_zero};
+use polyad_fit::{Control, FitError, Parafac2};
+use polyad_linalg::{Bounds, NormalSolver, column_space, gram, symmetric_eigen, vectorize};
 
 use crate::residuals::root_mean_squares;
 use crate::samples::rows_of;
@@ -49,14 +47,14 @@ pub(crate) fn score(
         (Parameters::Tucker(fitted), Method::Tucker(options))
             if fitted.factor(samples).is_none() =>
         {
-            linear(
+            return linear(
                 model,
                 samples,
                 (array, weights),
                 options.has_non_negative_core(&spec.constraints),
-            )?
+            );
         }
-        _ => linear(model, samples, (array, weights), signed)?,
+        _ => return linear(model, samples, (array, weights), signed),
     };
     let (mut scores, sizes) =
         (placed.scores(samples)?, root_mean_squares(array, weights, samples)?);
@@ -79,10 +77,10 @@ fn without_unknown_channels<'a>(
     Ok(known)
 }
 
-/// Returns what each score alone gives, in a row per score. A sample of a linear model is a combination of those.
-fn design(model: &Parameters, samples: Mode) -> Result<Mat<f64>, AnalysisError> {
+/// Returns what each score alone gives, as a sample per score. A sample of a linear model is a combination of those.
+fn design(model: &Parameters, samples: Mode) -> Result<Array, AnalysisError> {
     let rank = model.scores(samples)?.ncols();
-    Ok(model.with_scores(samples, Mat::identity(rank, rank), &[])?.to_array()?.unfold(samples)?)
+    Ok(model.with_scores(samples, Mat::identity(rank, rank), &[])?.to_array()?)
 }
 
 /// Returns, per sample, whether so much is missing that its scores are all but arbitrary: it has no more cells than
@@ -92,13 +90,13 @@ pub(super) fn undetermined(
     samples: Mode,
     array: &ArrayView<'_>,
 ) -> Result<Vec<bool>, AnalysisError> {
-    if array.missing_count() == 0 {
+    if array.is_complete() {
         return Ok(vec![false; array.shape()[samples.index()]]);
     }
     let is_linear = matches!(model, Parameters::Cp(_) | Parameters::Tucker(_));
     let span = is_linear.then(|| {
         Ok::<_, AnalysisError>(column_space(
-            missing_as_zero(design(model, samples)?.transpose()).as_ref(),
+            missing_as_zero(design(model, samples)?.unfold(samples)?.transpose()).as_ref(),
         )?)
     });
     let (span, rank, cells) =
@@ -122,50 +120,78 @@ fn linear(
     (array, weights): (&ArrayView<'_>, Option<&ArrayView<'_>>),
     non_negative: bool,
 ) -> Result<Parameters, AnalysisError> {
-    let design = design(model, samples)?;
-    let rank = design.nrows();
-    let known = missing_as_zero(design.transpose());
-    let (basis, unit) = (unit_columns(known.as_ref()), array.magnitude()?.max(f64::MIN_POSITIVE));
-    let (mut cells, given) =
-        (array.unfold(samples)?, weights.map(|weights| weights.unfold(samples)).transpose()?);
-    let (count, length) = cells.shape();
-    let largest = given.as_ref().map_or(1.0, |given| given.norm_max().max(f64::MIN_POSITIVE));
-    let weight = |i: usize, j: usize, cell: f64| {
-        if cell.is_nan() || design[(0, j)].is_nan() {
-            0.0
-        } else {
-            given.as_ref().map_or(1.0, |own| own[(i, j)] / largest)
-        }
+    let (design, order) = (design(model, samples)?, array.order());
+    let sizes: Vec<_> = root_mean_squares(&design, None, samples)?
+        .iter()
+        .map(|size| size.max(f64::MIN_POSITIVE))
+        .collect();
+    let (rank, count) = (sizes.len(), array.shape()[samples.within(array.modes())?]);
+    let unit = design.in_order(order).mode_product(
+        samples,
+        Mat::from_fn(rank, rank, |r, s| f64::from(r == s) / sizes[r]).as_ref(),
+    )?;
+    let known = unit.map(|z| if z.is_nan() { 0.0 } else { z });
+    let is_even = weights.is_none() && array.is_complete();
+    let (rhs, grams) = if is_even {
+        (array.cross_product(&known, samples)?, known.cross_product(&known, samples)?)
+    } else {
+        weighted_equations(array, weights, &known, samples)?
     };
-    // Neighbours mostly lack the same cells, and then share their Gram matrix.
-    let (mut grams, mut gram_of, mut last) = (Vec::new(), Vec::new(), Vec::new());
-    for i in 0..count {
-        let own: Vec<_> = (0..length).map(|j| weight(i, j, cells[(i, j)])).collect();
-        cells
-            .row_mut(i)
-            .iter_mut()
-            .zip(&own)
-            .for_each(|(x, &w)| *x = if w > 0.0 { w * (*x / unit) } else { 0.0 });
-        if own != last {
-            let weighted = Mat::from_fn(length, rank, |j, r| own[j].sqrt() * basis[(j, r)]);
-            grams.push(vectorize(gram(weighted.as_ref()).as_ref()));
-            last = own;
-        }
-        gram_of.push(grams.len() - 1);
+    if !rhs.is_all_finite() {
+        return Err(array.magnitude().map_or_else(Into::into, |_| FitError::Overflow.into()));
     }
-    let (rhs, mut solved) = (vectorize((&cells * &basis).as_ref()), vec![0.0; count * rank]);
-    let mut solver = NormalSolver::new(rank);
+    let (grams, largest) = (vectorize(grams.as_ref()), rhs.norm_max().max(f64::MIN_POSITIVE));
+    let gram_of = |i: usize| &grams[if is_even { 0 } else { i * rank * rank }..][..rank * rank];
+    let (rhs, mut solved, mut solver) =
+        (vectorize((rhs / largest).as_ref()), vec![0.0; count * rank], NormalSolver::new(rank));
     // The second solve removes the pull of the first towards its start.
     for _ in 0..2 {
-        solver.solve_each(
-            |i| &grams[gram_of[i]],
-            Bounds { non_negative, zeros: None },
-            &rhs,
-            &mut solved,
-        )?;
+        solver.solve_each(gram_of, Bounds { non_negative, zeros: None }, &rhs, &mut solved)?;
     }
-    let lengths: Vec<_> =
-        known.col_iter().map(|column| column.norm_l2().max(f64::MIN_POSITIVE)).collect();
-    let scores = Mat::from_fn(count, rank, |i, r| solved[r * count + i] * unit / lengths[r]);
-    Ok(model.with_scores(samples, scores, &[])?)
+    let score = |i: usize, r: usize| {
+        if gram_of(i).iter().all(|&g| g == 0.0) {
+            f64::NAN
+        } else {
+            solved[r * count + i] * largest / sizes[r]
+        }
+    };
+    Ok(model.with_scores(samples, Mat::from_fn(count, rank, score), &[])?)
+}
+
+/// Returns the right-hand sides with a row per sample, and the Gram matrices with a column per sample.
+fn weighted_equations(
+    array: &ArrayView<'_>,
+    weights: Option<&ArrayView<'_>>,
+    design: &Array,
+    samples: Mode,
+) -> Result<(Mat<f64>, Mat<f64>), AnalysisError> {
+    let (mut counted, mut cells) =
+        (array.map(|x| f64::from(!x.is_nan())), array.map(|x| if x.is_nan() { 0.0 } else { x }));
+    if let Some(weights) = weights.map(|weights| weights.in_order(array.order())) {
+        let largest = weights.largest_weight()?.max(f64::MIN_POSITIVE);
+        for own in [&mut counted, &mut cells] {
+            own.values_mut()
+                .iter_mut()
+                .zip(weights.values())
+                .for_each(|(x, weight)| *x *= weight / largest);
+        }
+    }
+    let (lanes, rhs) = (design.lanes(samples)?, cells.cross_product(design, samples)?);
+    let mut grams = Mat::zeros(lanes.levels * lanes.levels, rhs.nrows());
+    for r in 0..lanes.levels {
+        let mut pairs = design.clone();
+        for (out, block) in pairs
+            .values_mut()
+            .chunks_exact_mut(lanes.block())
+            .zip(design.values().chunks_exact(lanes.block()))
+        {
+            out.iter_mut()
+                .zip(block[r * lanes.inner..][..lanes.inner].iter().cycle())
+                .for_each(|(z, factor)| *z *= factor);
+        }
+        grams
+            .subrows_mut(r * lanes.levels, lanes.levels)
+            .copy_from(counted.cross_product(&pairs, samples)?.transpose());
+    }
+    Ok((rhs, grams))
 }

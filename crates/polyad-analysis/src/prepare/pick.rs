@@ -61,10 +61,15 @@ impl Pick {
             if found.is_empty() {
                 let (first, last) = (&labels[0], &labels[levels - 1]);
                 return Err(AnalysisError::InvalidSetting(match pick {
-                    Self::Label(label) => format!(
-                        "mode {mode} has no level labelled {label:?}; its labels run from {first:?} to {last:?}. \
-                         Write a range as LOW..HIGH, and a position as @N"
-                    ),
+                    Self::Label(label) => {
+                        let is_range = label.split_once([':', '-']).is_some_and(|(a, b)| {
+                            [a, b].iter().all(|end| end.parse::<f64>().is_ok())
+                        });
+                        let hint = if is_range { "; a range is written LOW..HIGH" } else { "" };
+                        format!(
+                            "mode {mode} has no level labelled {label:?}; its labels run from {first:?} to {last:?}{hint}"
+                        )
+                    }
                     Self::Between(..) => format!(
                         "no label of mode {mode} is a number in that range; they run from {first:?} to {last:?}"
                     ),

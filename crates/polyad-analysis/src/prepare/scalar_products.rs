@@ -36,6 +36,13 @@ pub(crate) fn from_dissimilarities(
     if let Some(offset) = array.values().iter().position(|&d| d < 0.0) {
         return Err(AnalysisError::NegativeDissimilarity(array.cell_at(offset)));
     }
+    let largest = array.magnitude()?;
+    if largest > 1e150 || (largest > 0.0 && largest < 1e-150) {
+        let message = format!(
+            "a double cannot hold the squares of dissimilarities near {largest:.0e}; rescale them"
+        );
+        return Err(AnalysisError::InvalidSetting(message));
+    }
     with_slices(array, subjects, |slices| {
         let n = slices[0].nrows();
         let cells = || (0..n).flat_map(|i| (0..n).map(move |j| (i, j)));

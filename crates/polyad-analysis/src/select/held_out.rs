@@ -1,5 +1,6 @@
 //! Cross-validation: predicting cells that a fit has not seen.
 
+use polyad_array::random::uniform;
 use polyad_array::{Array, Order};
 use polyad_search::random_stream;
 
@@ -23,8 +24,8 @@ pub(super) struct HeldOut {
 
 impl HeldOut {
     pub(super) fn draw(task: &Task<'_>) -> Result<Self, AnalysisError> {
-        let (draws, order) =
-            (task.draw_cells(&mut random_stream(task.spec.seed, STREAM))?, task.array.order());
+        let (random, order) = (&mut random_stream(task.spec.seed, STREAM), task.array.order());
+        let draws = task.draw_cells(|cells| cells.fill_with(|| uniform(random, 0.0, 1.0)))?;
         let (mut rest, mut cells) = (task.array.view().into_owned(), Vec::new());
         let weights = task.weights.map(|weights| weights.in_order(order));
         for (offset, (cell, &draw)) in rest.values_mut().iter_mut().zip(draws.values()).enumerate()

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 pub use self::consistency::core_consistency;
 use self::held_out::HeldOut;
 use crate::jobs::{Kind, Repeated};
-use crate::task::Task;
+use crate::task::{Task, unless_too_little};
 use crate::validate::split_half;
 use crate::verdict::settle;
 use crate::{AnalysisError, Method, Parameters, Rank, Resources, Spec};
@@ -155,7 +155,9 @@ fn candidate(
     let (mut parameters, mut fit) = task.fit()?;
     settle(task, &mut parameters, &mut fit)?;
     let errors =
-        held_out.map(|cells| cells.errors(task, &parameters)).transpose()?.unwrap_or_default();
+        unless_too_little(held_out.map(|cells| cells.errors(task, &parameters)).transpose())?
+            .flatten()
+            .unwrap_or_default();
     let core_consistency = match &parameters {
         Parameters::Cp(model) if task.array.modes() > 2 => core_consistency(model, &task.array)?,
         _ => None,
@@ -168,7 +170,9 @@ fn candidate(
         explained_percent: fit.explained_percent,
         held_out_percent: (!errors.is_empty()).then(|| 100.0 * (1.0 - errors.iter().sum::<f64>())),
         core_consistency,
-        split_half: halves.transpose()?.map(|each| each.into_iter().fold(1.0, f64::min)),
+        split_half: unless_too_little(halves.transpose())?
+            .flatten()
+            .map(|each| each.into_iter().fold(1.0, f64::min)),
         starts: [fit.starts.at_best, fit.starts.run],
         degenerate: !fit.cancelling.is_empty(),
         errors: Vec::new(),

@@ -4,7 +4,7 @@ mod options;
 mod tables;
 
 use polyad_array::shift::{Layout, ShiftedModel};
-use polyad_array::{ArrayView, Axis, Level};
+use polyad_array::{ArrayView, Axis, Level, Roles};
 use polyad_fit::{Control, Search, Stopping, Summary};
 use polyad_theory::uniqueness::{ShiftConditions, shift_conditions};
 use serde::Serialize;
@@ -12,7 +12,7 @@ use serde::Serialize;
 pub use self::options::{ShiftedFamily, ShiftedOptions};
 pub(crate) use self::tables::{rank, suffix, tables};
 use crate::verdict::components;
-use crate::{AnalysisError, Model};
+use crate::{AnalysisError, Model, RawData};
 
 /// What the shifts bring, and whether they make the solution unique.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -104,18 +104,67 @@ pub(crate) fn notes_on_data(model: &Model, layout: &Layout) -> Result<Vec<String
     for &mode in &layout.shifted {
         let axis = &model.axes[mode.index()];
         if axis.labels.is_some() && tables::even_scale(axis).is_none() {
-            notes.push(format!("The sources shift along mode {mode}, whose labels are not evenly spaced numbers. Its levels were taken as evenly spaced; check that this is the mode that you meant."));
+            notes.push(format!("The sources shift along mode {mode}, whose labels are not evenly \
+             spaced numbers. Its levels were taken as evenly spaced; check that this is the mode that \
+             you meant."));
         }
         if scaled.contains(&mode) {
-            notes.push(format!("Scaling within mode {mode} reshapes a peak as it shifts along it, which the model cannot follow."));
+            notes.push(format!(
+                "Scaling within mode {mode} reshapes a peak as it shifts along it, \
+             which the model cannot follow."
+            ));
         }
     }
     let slabs = layout.slabs;
     if centered.contains(&slabs) {
-        notes.push(format!("Centring across mode {slabs} subtracts mean peaks that do not shift, which distorts the shifts."));
+        notes.push(format!(
+            "Centring across mode {slabs} subtracts mean peaks that do not shift, \
+         which distorts the shifts."
+        ));
     }
     if !scaled.is_empty() {
         notes.push("Weights and areas are those of the scaled data.".to_owned());
     }
     Ok(notes)
+}
+
+/// Refuses shifts along what cannot be a sequence of levels.
+pub(crate) fn require_sequence(
+    options: &ShiftedOptions,
+    axes: &[Axis],
+    raw: Option<&RawData>,
+) -> Result<(), AnalysisError> {
+    let Roles { varying, slabs } = options.roles;
+    let (Some(along), Some(by)) = (axes.get(varying.index()), axes.get(slabs.index())) else {
+        return Ok(());
+    };
+    let is_scale =
+        tables::even_scale(by).is_some_and(|scale| scale != (1.0, 1.0) && scale != (0.0, 1.0));
+    if options.roles == Roles::default()
+        && along.labels.is_some()
+        && along.values().is_none()
+        && is_scale
+    {
+        return Err(AnalysisError::InvalidSetting(
+            "sources shift along mode A unless told, and here A has names and B a scale. Make B the shift mode and A the one \
+             to shift by, or give A numbers as its labels"
+                .to_owned(),
+        ));
+    }
+    for mode in [varying].into_iter().chain(options.second_mode) {
+        let Some((raw, kept)) =
+            raw.zip(axes.get(mode.index()).and_then(|axis| axis.labels.as_ref()))
+        else {
+            continue;
+        };
+        let all: Vec<_> =
+            (0..raw.shape[mode.index()]).map(|level| raw.axes[mode.index()].label(level)).collect();
+        if !all.windows(kept.len()).any(|run| run == kept) {
+            return Err(AnalysisError::InvalidSetting(format!(
+                "sources shift along mode {mode}, so only its ends can be dropped; make other levels \
+                 missing, or give them weight 0"
+            )));
+        }
+    }
+    Ok(())
 }

@@ -116,7 +116,7 @@ impl Simulation {
     }
 
     fn check(&self) -> Result<(), AnalysisError> {
-        cell_count(&self.shape)?;
+        crate::memory::require_room(2.0 * cell_count(&self.shape)? as f64)?;
         let complaint = if !(1..=MAX_RANK).contains(&self.rank) {
             return Err(FitError::InvalidRank(self.rank).into());
         } else if !(0.0..=1e6).contains(&self.noise) {

@@ -1,6 +1,6 @@
 //! Percentile intervals from resampled data (Kiers 2004).
 
-use polyad_array::random::uniform;
+use polyad_array::random::{fill_signs, uniform};
 use polyad_array::{Array, Mat, Table};
 use polyad_search::random_stream;
 use serde::{Deserialize, Serialize};
@@ -81,11 +81,11 @@ impl Noise {
     ) -> Result<Refit, AnalysisError> {
         let (random, count) =
             (&mut random_stream(task.spec.seed, STREAM + number as u64), task.sample_count());
-        let mut cells = task.draw_cells(random)?;
+        let mut cells = task.draw_cells(|cells| fill_signs(random, cells))?;
         for ((cell, fitted), observed) in
             cells.values_mut().iter_mut().zip(self.fitted.values()).zip(task.array.values())
         {
-            *cell = fitted + self.inflation.copysign(*cell - 0.5) * (observed - fitted);
+            *cell = fitted + *cell * self.inflation * (observed - fitted);
         }
         let (found, converged) = if resampled == Resampled::Residuals {
             task.on(cells, task.weights)
@@ -123,7 +123,7 @@ pub(super) fn summarize(
     let (mut tables, mut half_widths) = (Vec::new(), Vec::new());
     for (place, part) in parts.list.iter().enumerate() {
         let [lower, upper] = [0.5 - 0.5 * level, 0.5 + 0.5 * level].map(|share| {
-            let end = |i, r| quantile(refits.iter().map(|own| own.values[place].0[(i, r)]), share);
+            let end = |i, r| quantile(refits.iter().map(|own| own.value(place, i, r)), share);
             Mat::from_fn(part.values.nrows(), part.values.ncols(), end)
         });
         half_widths.push(Spread::of(part, &((&upper - &lower) * 0.5)));

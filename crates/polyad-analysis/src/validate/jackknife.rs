@@ -72,27 +72,32 @@ pub(super) fn summarize(
     for (place, part) in parts.list.iter().filter(|part| part.is_shared()).enumerate() {
         let (known, (rows, columns)) = (part.known(), part.values.shape());
         let error = Mat::from_fn(rows, columns, |i, r| {
-            let seen: Vec<_> = refits
-                .iter()
-                .map(|own| own.values[place].0[(i, r)])
-                .filter(|x| !x.is_nan())
-                .collect();
+            let seen: Vec<_> =
+                refits.iter().map(|own| own.value(place, i, r)).filter(|x| !x.is_nan()).collect();
             let (count, mean) = (seen.len() as f64, seen.iter().sum::<f64>() / seen.len() as f64);
             seen.iter().fold(0.0, |length: f64, x| length.hypot(x - mean))
                 * ((count - 1.0) / count).sqrt()
         });
         for (change, own) in changes.iter_mut().zip(refits) {
-            let gap = missing_as_zero((&own.values[place].0 - &part.values).as_ref());
+            let gap = missing_as_zero(
+                Mat::from_fn(rows, columns, |i, r| own.value(place, i, r) - part.values[(i, r)])
+                    .as_ref(),
+            );
             *change = (0..columns)
                 .map(|r| gap.col(r).norm_l2() / known.col(r).norm_l2())
+                .filter(|x| x.is_finite())
                 .fold(*change, f64::max);
         }
         errors.push(Spread::of(part, &error));
         tables.push(part.table("_error", error.as_ref(), task.axes));
     }
     let (axis, groups) = (&task.axes[task.samples.index()], refits.len());
-    let figure =
-        |i: usize, j: usize| [changes[i % groups], refits[i % groups].figures[i / groups]][j];
+    let figure = |i: usize, j: usize| {
+        [
+            changes[i % groups],
+            refits[i % groups].figures.get(i / groups).copied().unwrap_or(f64::NAN),
+        ][j]
+    };
     let (values, names) = (
         Mat::from_fn(task.sample_count(), 2, figure),
         ["change of loadings", "residual when left out"],

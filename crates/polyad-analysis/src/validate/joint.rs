@@ -26,8 +26,9 @@ impl Model {
         let bases = [orthonormal_basis(left.as_ref())?, orthonormal_basis(right.as_ref())?];
         // This balance gives the points of both modes the same mean square.
         let balance = (left.nrows() as f64 / right.nrows() as f64).powf(0.25);
+        let unit = model.core().magnitude()?.max(f64::MIN_POSITIVE);
         let plot = |p: usize| {
-            let slab = model.core().slice(self.samples, p)?.unfold(Mode::A)?;
+            let slab = model.core().slice(self.samples, p)?.unfold(Mode::A)? / unit;
             let svd = Svd::thin(
                 (bases[0].transpose() * &left * slab * (right.transpose() * &bases[1])).as_ref(),
             )?;
@@ -36,6 +37,7 @@ impl Model {
                 let ((mode, loadings), own) = ([first, second][side], &directions[side]);
                 let size = |s: usize| {
                     svd.values[s].sqrt()
+                        * unit.sqrt()
                         * leading_sign(directions[0].col_as_slice(s))
                         * [balance, balance.recip()][side]
                 };

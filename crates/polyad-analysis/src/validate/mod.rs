@@ -68,7 +68,9 @@ impl Spread {
         let (errors, known) = (polyad_array::missing_as_zero(errors.as_ref()), part.known());
         let unit = |r: usize| match part.role {
             Role::Shifts { .. } => (known.nrows() as f64).sqrt(),
-            _ => known.col(r).norm_l2().max(f64::MIN_POSITIVE),
+            _ => Some(known.col(r).norm_l2())
+                .filter(|length| length.is_normal())
+                .unwrap_or(f64::INFINITY),
         };
         Self {
             name: part.name.clone(),
@@ -107,12 +109,19 @@ pub struct Validation {
     pub tables: Vec<Table>,
 }
 
-/// What one replicate leaves: aligned parts, and figures whose meaning is up to its kind.
-#[derive(Serialize, Deserialize)]
+/// What one replicate leaves: aligned parts, and figures whose meaning is up to its kind. One whose
+/// samples cannot bear the model leaves the default.
+#[derive(Default, Serialize, Deserialize)]
 pub(crate) struct Refit {
     values: Vec<Matrix>,
     figures: Vec<f64>,
     converged: bool,
+}
+
+impl Refit {
+    fn value(&self, part: usize, row: usize, column: usize) -> f64 {
+        self.values.get(part).map_or(f64::NAN, |own| own.0[(row, column)])
+    }
 }
 
 fn refit(task: &Task<'_>, start: &Parameters) -> Result<(Parameters, bool), AnalysisError> {
@@ -157,7 +166,12 @@ impl Model {
         let mut refits = plan.run(task, resources)?;
         let (resampled, left_out) =
             (refits.split_off(plan.splits + plan.jackknife), refits.split_off(plan.splits));
-        let splits: Vec<_> = refits.into_iter().map(|own| own.figures).collect();
+        let splits: Vec<_> =
+            refits.into_iter().map(|own| own.figures).filter(|own| !own.is_empty()).collect();
+        findings.extend(
+            (splits.is_empty() && plan.splits > 0)
+                .then(|| "Halves of the samples hold too little to be fitted.".to_owned()),
+        );
         let parts = Parts::of(&*self.reported()?, task.spec, task.samples)?;
         let jackknife =
             (!left_out.is_empty()).then(|| jackknife::summarize(task, &parts, &left_out));
@@ -197,7 +211,8 @@ impl Model {
         let is_near = |explained: f64| (left + explained - 100.0).abs() <= 1e-3 * left + 1e-8;
         if !self.training.explained_percent.is_none_or(is_near) {
             return Err(AnalysisError::Mismatch(
-                "these are not the data or the weights that the model was fitted to; read them with the same options".to_owned(),
+                "these are not the data or the weights that the model was fitted to; read them with \
+                 the same options".to_owned(),
             ));
         }
         Ok(())

@@ -5,15 +5,13 @@ use serde::{Deserialize, Serialize};
 use super::bootstrap::Noise;
 use super::{Refit, Resampled, Validate, jackknife, split_half};
 use crate::jobs::{Kind, Repeated};
+use crate::memory::require_room;
 use crate::parts::Parts;
-use crate::task::Task;
+use crate::task::{Task, unless_too_little};
 use crate::{AnalysisError, Parameters};
 
 /// The most splits or bootstrap refits.
 const MOST: usize = 100_000;
-
-/// The most numbers that all refits together may leave, which is 8 GB.
-const MOST_NUMBERS: usize = 1 << 30;
 
 /// The splits come first, then the jack-knife, then the bootstrap.
 #[derive(Clone, Serialize, Deserialize)]
@@ -48,17 +46,16 @@ impl Replicates {
         let fewest = (2.0 / (1.0 - level) - 1.0).round() as usize;
         let complaint = if !(level > 0.0 && level < 1.0) {
             Some(format!("the level of an interval is a share such as 0.95, not {level}"))
-        } else if splits.max(bootstrap) > MOST || bootstrap.saturating_mul(size) > MOST_NUMBERS {
-            Some(format!(
-                "this model takes {MOST} splits and {} bootstrap refits at most",
-                MOST.min(MOST_NUMBERS / size.max(1))
-            ))
+        } else if splits.max(bootstrap) > MOST {
+            Some(format!("there can be {MOST} splits or bootstrap refits at most"))
         } else {
             (1..fewest).contains(&bootstrap).then(|| {
                 format!("intervals at level {level} need at least {fewest} refits, not {bootstrap}")
             })
         };
         complaint.map_or(Ok(()), |complaint| Err(AnalysisError::InvalidSetting(complaint)))?;
+
+        require_room(bootstrap as f64 * size as f64)?;
 
         let (shares, mut notes) = (parts.list.iter().any(|part| part.is_shared()), Vec::new());
         let mut unless = |possible: bool, count: usize, why: &str| {
@@ -112,7 +109,7 @@ impl Repeated for Replicates {
         task: &'t Task<'_>,
     ) -> Result<impl Fn(usize) -> Result<Refit, AnalysisError> + Sync + 't, AnalysisError> {
         let noise = (self.bootstrap > 0).then(|| Noise::new(task, &self.model)).transpose()?;
-        Ok(move |number: usize| match (&noise, number.checked_sub(self.splits)) {
+        let piece = move |number: usize| match (&noise, number.checked_sub(self.splits)) {
             (_, None) => split_half::split(task, &self.model, number).map(|figures| Refit {
                 values: Vec::new(),
                 figures,
@@ -122,6 +119,7 @@ impl Repeated for Replicates {
                 noise.replicate(task, &self.model, self.resampled, later - self.jackknife)
             }
             (_, Some(later)) => jackknife::replicate(task, &self.model, later),
-        })
+        };
+        Ok(move |number| unless_too_little(piece(number)).map(Option::unwrap_or_default))
     }
 }

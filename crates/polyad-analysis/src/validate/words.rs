@@ -68,7 +68,11 @@ pub(super) fn findings(validation: &Validation) -> Vec<String> {
             format!("The loadings' {percent} % bootstrap intervals reach ±{widest}.")
         }));
         if bootstrap.resampled == Resampled::Residuals {
-            findings.push("Those come from the residuals, not from drawing samples, so they reflect the noise alone.".to_owned());
+            findings.push(
+                "Those come from the residuals, not from drawing samples, so they reflect \
+             the noise alone."
+                    .to_owned(),
+            );
         }
     }
     let of_jackknife = validation.jackknife.iter().map(|own| own.unconverged);
@@ -76,7 +80,7 @@ pub(super) fn findings(validation: &Validation) -> Vec<String> {
         of_jackknife.chain(validation.bootstrap.iter().map(|own| own.unconverged)).sum();
     findings.extend((unconverged > 0).then(|| {
         format!(
-            "{unconverged} of the refits diverged or did not settle, so the errors may be larger."
+            "{unconverged} of the refits failed, diverged or did not settle, so the errors may be larger."
         )
     }));
     findings

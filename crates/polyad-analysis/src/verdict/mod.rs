@@ -47,6 +47,9 @@ pub struct Verdict {
     /// Other solutions that bear on this one: `alternative_A` and so on with the same fit, or `schur_A` and so on.
     #[serde(skip)]
     pub tables: Vec<Table>,
+    /// Whether a component lies almost wholly on missing cells.
+    #[serde(skip)]
+    is_unchecked: bool,
 }
 
 /// Components that cancel each other.
@@ -70,6 +73,7 @@ impl Verdict {
     pub fn is_doubtful(&self) -> bool {
         !matches!(self.point, Point::Minimum | Point::NotAssessed)
             || !self.degeneracy.groups.is_empty()
+            || self.is_unchecked
     }
 
     fn new(point: Point, course: Course, classification: Option<&Classification>) -> Self {
@@ -91,6 +95,7 @@ impl Verdict {
             },
             uniqueness: None,
             tables: Vec::new(),
+            is_unchecked: false,
         }
     }
 
@@ -113,6 +118,7 @@ impl Verdict {
         let mut verdict =
             Self { saddles_left: settled.saddles_left, ..Self::new(point, course, classification) };
         verdict.degeneracy.groups.clone_from(&fit.cancelling);
+        verdict.is_unchecked = !fit.hidden_components.is_empty();
         verdict.notes = notes::on_fit(model, fit, shifted)?;
         match &model.parameters {
             Parameters::Cp(fitted) => verdict.examine_components(task, fitted)?,

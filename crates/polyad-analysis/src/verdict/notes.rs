@@ -75,7 +75,12 @@ fn notes_on(fit: &Summary) -> Vec<String> {
             format!("No cell is observed at {place}; the loadings there are missing.")
         }),
     );
-    notes.extend(named(&fit.sparse_levels).map(|place| format!("There are fewer observed cells than components at {place}, so the loadings there are arbitrary.")));
+    notes.extend(named(&fit.sparse_levels).map(|place| {
+        format!(
+            "There are fewer observed cells than \
+     components at {place}, so the loadings there are arbitrary."
+        )
+    }));
     if let Some(equivalence) = fit.equivalence.as_ref().filter(|e| !e.equivalent) {
         notes.push(format!(
             "CP gave two different matrices of coordinates (congruence {:.4}), so their average is no best \

@@ -124,17 +124,24 @@ fn uniqueness(verdict: &Verdict, task: &Task<'_>) -> String {
     let named = |indices: &[usize]| components(indices).to_lowercase();
     match (verdict.unique, grounds.zip(why)) {
         (Unique::Yes, Some((found, why))) => match found.margin.filter(|&margin| margin < NARROW) {
-            Some(margin) => format!("Its loadings are unique, but barely: {why} by a margin of {margin:.0e}, so noise can upset them."),
+            Some(margin) => format!(
+                "Its loadings are unique, but barely: {why} by a margin of \
+             {margin:.0e}, so noise can upset them."
+            ),
             None => format!("Its loadings are unique: {why}."),
         },
-        (Unique::Yes, None) => "Its loadings are unique: the conditions of Harshman, Hong and Lundy hold.".to_owned(),
+        (Unique::Yes, None) => {
+            "Its loadings are unique: the conditions of Harshman, Hong and Lundy hold.".to_owned()
+        }
         (Unique::Partly, Some((found, _))) => format!(
             "Its loadings are unique for {} only: {} differ in just two modes, and can be mixed.",
             named(&found.unique_components),
             named(&found.ambiguous_components)
         ),
         (Unique::No, Some((_, why))) => format!("Its loadings are not unique: {why}."),
-        (Unique::No, None) => "Its loadings are not unique: others fit as well, so interpret what they span or rotate them.".to_owned(),
+        (Unique::No, None) => "Its loadings are not unique: others fit as well, so interpret what \
+         they span or rotate them."
+            .to_owned(),
         _ => "No condition shows whether its loadings are unique.".to_owned(),
     }
 }

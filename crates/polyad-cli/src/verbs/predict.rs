@@ -2,7 +2,6 @@ use std::path::PathBuf;
 
 use clap::Args;
 use polyad::analysis;
-use polyad::array::Table;
 use polyad::io::read_table;
 use polyad::report::prediction::to_page;
 
@@ -50,10 +49,7 @@ impl Predict {
                 file.file_stem().map(|name| vec![name.to_string_lossy().into_owned()]);
             data = polyad::Labelled::new(conformed, axes)?;
         }
-        let known = self
-            .known
-            .as_deref()
-            .map(|path| Ok::<_, Failure>(Table::from_matrix("known", &read_table(path)?)?));
+        let known = self.known.as_deref().map(read_table);
         let options = analysis::Predict {
             blank: self.blanks.read(&self.stored.input, (&shape, axes), model.samples)?,
             standards: self.standards,

@@ -65,7 +65,7 @@ impl Simplify {
         let Self { general, starts, .. } = *self;
         Ok(Settings {
             goal,
-            ignore_symmetry: general,
+            general,
             fixed: self.keep.clone(),
             starts,
             seed: self.sampling.seed,
@@ -121,7 +121,8 @@ impl Simplify {
             .run(None, |resources| reach(&pattern, symmetric, &self.sampling.with(resources)))?;
         let meaning = match (found.tautology, found.proven) {
             (true, _) => {
-                "Every array tried was transformed to the pattern. As far as that sample goes, it is a tautology whose zeros constrain nothing."
+                "Every array tried was transformed to the pattern. As far as that sample goes, it is \
+                 a tautology whose zeros constrain nothing."
             }
             (_, true) => {
                 "The pattern is a real model: it has more zeros than transformations can make."

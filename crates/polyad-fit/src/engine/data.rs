@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use polyad_array::{Array, ArrayError, ArrayView, Level, Mode};
-use polyad_linalg::kernel::{dot, sum_of_squares};
+use polyad_linalg::kernel::{dot, fold_pairs, sum_of_squares, widened};
 
 use super::Patterns;
 use crate::FitError;
@@ -184,31 +184,38 @@ impl<'a> Data<'a> {
     /// Returns the weighted sum over the observed cells of `of(cell, value)²`, where `values` is laid out like
     /// the cells.
     pub(crate) fn weighted_square(&self, values: &[f64], of: impl Fn(f64, f64) -> f64) -> f64 {
-        let cells = self.cells.values().iter().zip(values).zip(self.weight_values());
-        cells
-            .map(
-                |((&x, &value), weight)| {
-                    if x.is_nan() { 0.0 } else { weight * of(x, value).powi(2) }
-                },
-            )
-            .sum()
+        let (cells, square) =
+            (
+                self.cells.values(),
+                |x: f64, value: f64| if x.is_nan() { 0.0 } else { of(x, value).powi(2) },
+            );
+        match &self.weights {
+            None => fold_pairs(cells, values, square, |a, b| a + b),
+            Some(weights) => cells
+                .iter()
+                .zip(values)
+                .zip(weights.values())
+                .map(|((&x, &value), w)| w * square(x, value))
+                .sum(),
+        }
     }
 
     pub(crate) fn loss_of(&self, fitted: &ArrayView<'_>) -> f64 {
         self.weighted_square(fitted.in_order(self.cells.order()).values(), |x, fitted| x - fitted)
     }
 
-    fn weight_values(&self) -> impl Iterator<Item = f64> {
-        self.weights.iter().flat_map(Array::values).copied().chain(std::iter::repeat(1.0))
-    }
-
     /// Moves `fitted`, which is laid out like the cells, towards each cell by its weight. Fitting the
     /// result with equal weights lowers the weighted loss (Kiers 1997).
     pub(crate) fn complete(&self, fitted: &mut [f64]) {
-        for ((fitted, x), weight) in
-            fitted.iter_mut().zip(self.cells.values()).zip(self.weight_values())
-        {
-            *fitted += if x.is_nan() { 0.0 } else { weight * (x - *fitted) };
-        }
+        let pairs = fitted.iter_mut().zip(self.cells.values());
+        let step = |(fitted, x): (&mut f64, &f64), weight: f64| {
+            *fitted += if x.is_nan() { 0.0 } else { weight * (x - *fitted) }
+        };
+        widened(|| match &self.weights {
+            None => pairs.for_each(|pair| step(pair, 1.0)),
+            Some(weights) => {
+                pairs.zip(weights.values()).for_each(|(pair, &weight)| step(pair, weight))
+            }
+        });
     }
 }

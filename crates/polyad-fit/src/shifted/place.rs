@@ -1,12 +1,13 @@
 //! New slabs on the sources of a fitted model.
 
-use polyad_array::shift::ShiftedModel;
+use polyad_array::shift::{Mixing, ShiftedModel};
 use polyad_array::{ArrayError, ArrayView};
 use polyad_search::{Observation, Run, Stopping, random_stream};
 
+use super::Shifted;
 use super::cells::Slabs;
 use super::descent::{Descent, Form};
-use super::{Shifted, adopt};
+use super::setup::adopt;
 use crate::FitError;
 use crate::engine::Data;
 
@@ -28,7 +29,10 @@ impl Shifted {
     ) -> Result<ShiftedModel, FitError> {
         let (layout, slabs) = (model.layout(), model.layout().slabs);
         let (others, mut shape) = (self.layout.others(array.modes())?, model.shape());
-        let (form, blank) = (self.form(&shape, &others)?, self.blank(&shape, &others, 0.0)?);
+        let (form, blank) = (
+            self.form(&shape, &others)?,
+            self.clone().warm_start(model.clone()).blank(&shape, &others, 0.0)?,
+        );
         shape[slabs.index()] = array.shape()[slabs.within(array.modes())?];
         ArrayError::require_shape("the new slabs", &shape, array.shape())?;
         let (cells, weights) =
@@ -46,7 +50,7 @@ impl Shifted {
         for slabs in [&bridged, &exact].into_iter().take(1 + usize::from(data.uneven.is_some())) {
             let mut descent = Descent::new(slabs, form.clone(), sources);
             for _ in 0..SEARCHES {
-                descent.search_slabs(random)?;
+                descent.search_new_slabs(random)?;
                 let mut run =
                     Run::new(Stopping::relative(1e-12).max_iterations(50), &self.search.control);
                 while run.termination().is_none() {
@@ -61,8 +65,8 @@ impl Shifted {
             sources = descent.sources;
         }
         let mut placed = model.sources().clone();
-        placed.weights.0 =
-            if self.pure { sources.weights.0 } else { &sources.weights.0 * data.unit };
+        placed.weights.0 = &sources.weights.0
+            * if self.pure || matches!(placed.mixing, Mixing::Core(_)) { 1.0 } else { data.unit };
         placed
             .profiles
             .iter_mut()

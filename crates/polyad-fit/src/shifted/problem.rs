@@ -1,6 +1,6 @@
 //! A shifted fit from checked data to a reported result.
 
-use polyad_array::shift::{Layout, Mixing, ShiftedModel, Sources};
+use polyad_array::shift::{Layout, ShiftedModel, Sources};
 use polyad_array::{Level, Matrix, Mode};
 use polyad_linalg::kernel::scale;
 use polyad_search::{Found, Optimum, Outcome, Run, Search};
@@ -193,12 +193,7 @@ impl<'a> ShiftedProblem<'a> {
         });
 
         let (pure, mut sources) = (descent.form.pure, descent.sources);
-        let carriers: Vec<&mut Matrix> = match &mut sources.mixing {
-            _ if pure => vec![&mut sources.profiles[0].coefficients],
-            Mixing::Core(slices) => slices.iter_mut().collect(),
-            _ => vec![&mut sources.weights],
-        };
-        for Matrix(carrier) in carriers {
+        for Matrix(carrier) in super::setup::carriers(&mut sources, pure) {
             (0..carrier.ncols()).for_each(|r| scale(carrier.col_as_slice_mut(r), self.data.unit));
         }
         fill(&mut sources, f64::NAN);
@@ -219,9 +214,11 @@ impl Descent<'_> {
     /// Returns whether a shift reaches this share of the bound.
     fn reaches(&self, share: f64, side: usize, j: usize, r: usize) -> bool {
         let profiles = &self.sources.profiles[side];
-        let shifts = &profiles.placements.0.col_as_slice(j)[r * profiles.placement_size()..]
-            [..profiles.window.len()];
+        let placements =
+            profiles.placements.0.col_as_slice(j).iter().skip(r * profiles.placement_size());
         r < self.moving(side)
-            && shifts.iter().any(|shift| shift.abs() >= share * self.form.bound - 1e-6)
+            && placements
+                .take(profiles.window.len())
+                .any(|shift| shift.abs() >= share * self.form.bound - 1e-6)
     }
 }

@@ -118,6 +118,16 @@ impl Descent<'_> {
         self.scan(self.jointly(), if self.is_crowded() { 3 } else { 0 }, random)
     }
 
+    /// The same for slabs that have no earlier place. Mixed sources can nearly stand in for each other, and a grid
+    /// may favour the wrong pairing, so those get fresh starts too.
+    pub(super) fn search_new_slabs(&mut self, random: &mut Random) -> Result<(), FitError> {
+        if self.sources.mixing == Mixing::Diagonal {
+            self.search_slabs(random)
+        } else {
+            self.scan(self.jointly(), 2, random)
+        }
+    }
+
     /// Alternates searches with accelerated sweeps, until a round gains little. Returns the loss.
     pub(super) fn polish(
         &mut self,

@@ -52,7 +52,8 @@ impl CoreRules {
         let elements: usize = reduced.iter().map(|mode| shape[mode.index()]).product();
         if elements > LARGEST_CONSTRAINED && !self.is_separable(rules) {
             return complain(format!(
-                "with a smooth mode or a constrained core, the ranks may multiply to {LARGEST_CONSTRAINED}, not {elements}"
+                "with a smooth mode or a constrained core, the ranks may multiply to \
+                 {LARGEST_CONSTRAINED}, not {elements}"
             ));
         }
         Ok(())

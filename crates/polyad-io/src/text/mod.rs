@@ -40,7 +40,8 @@ pub(crate) fn read(text: &str, options: &ReadOptions) -> Result<Dataset, Problem
     match last_labels.find(|label| TOTALS.contains(&label.to_lowercase().as_str())) {
         _ if options.verbatim || options.labelled.is_some() || options.names_columns() => Ok(found),
         Some(label) => Err(Problem::Content(format!(
-            "the last row or column, {label:?}, looks like totals; remove it, or keep it with the `labelled` or `columns` option"
+            "the last row or column, {label:?}, looks like totals; remove it, or keep it with the \
+             `labelled` or `columns` option"
         ))),
         None if found.data.array().values().len() < 2 => Err(no_table()),
         None => Ok(found),

@@ -1,6 +1,7 @@
-//! Inner loops shared by the polyad crates. They allocate nothing and leave checking sizes to their
+//! Inner loops shared by the polyad crates. They leave checking sizes to their
 //! callers, so they are not part of the supported API.
 
+mod thin;
 mod triples;
 
 use faer::linalg::matmul::matmul;
@@ -133,6 +134,36 @@ simd_fn! {
     }
 }
 
+/// Compiles a plain loop for each instruction set, and picks one at run time.
+#[inline(always)]
+pub fn widened<T>(work: impl FnOnce() -> T) -> T {
+    Arch::new().dispatch(work)
+}
+
+/// Folds `term(a[i], b[i])` by `join` from zero, in lanes that the compiler can keep in vectors. The order is the same on
+/// every processor.
+#[inline(always)]
+pub fn fold_pairs(
+    a: &[f64],
+    b: &[f64],
+    term: impl Fn(f64, f64) -> f64,
+    join: impl Fn(f64, f64) -> f64,
+) -> f64 {
+    widened(
+        #[inline(always)]
+        || {
+            let ((a, a_tail), (b, b_tail), mut lanes) =
+                (a.as_chunks::<16>(), b[..a.len()].as_chunks::<16>(), [0.0; 16]);
+            for (a, b) in a.iter().zip(b) {
+                for k in 0..16 {
+                    lanes[k] = join(lanes[k], term(a[k], b[k]));
+                }
+            }
+            a_tail.iter().zip(b_tail).map(|(&a, &b)| term(a, b)).chain(lanes).fold(0.0, &join)
+        },
+    )
+}
+
 /// Multiplies `x` by `factor`.
 pub fn scale(x: &mut [f64], factor: f64) {
     x.iter_mut().for_each(|x| *x *= factor);
@@ -186,7 +217,17 @@ fn multiply_in_parts(
     let long_side = rows.max(columns);
     let work = rows.saturating_mul(columns).saturating_mul(left.ncols());
     if work < PARALLEL_WORK || long_side < 64 {
-        return matmul(out, accumulate, left, right, scale, Par::Seq);
+        let (mut out, large, small) = if thin::suits(left, columns) {
+            (out, left, right)
+        } else if thin::suits(right.transpose(), rows) {
+            (out.transpose_mut(), right.transpose(), left.transpose())
+        } else {
+            return matmul(out, accumulate, left, right, scale, Par::Seq);
+        };
+        if accumulate == Accum::Replace {
+            out.fill(0.0);
+        }
+        return thin::multiply_add(out, scale, large, small);
     }
     let cut = (long_side / 2).next_multiple_of(8);
     let ((first, second), lefts, rights) = if rows >= columns {

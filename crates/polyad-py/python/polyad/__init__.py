@@ -11,7 +11,7 @@ from ._data import Dataset, Table, read
 from ._fit import check, cp, indscal, parafac2, pca, select, sfa, shifted_cp, shifted_tucker, spatial, tucker
 from ._model import Fit, Model, compare, from_tensorly, load, predict, validate
 from ._native import __version__
-from ._options import Options, ShiftOptions
+from ._options import Options, Running, ShiftOptions
 from ._result import DoubtWarning, Result
 from ._theory import generic_rank, k_rank, rank, shift, simplify, tautology, typical_ranks, uniqueness
 
@@ -22,6 +22,7 @@ __all__ = [
     "Model",
     "Options",
     "Result",
+    "Running",
     "ShiftOptions",
     "Table",
     "__version__",

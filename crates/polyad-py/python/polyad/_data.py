@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import datetime
 import json
 import operator
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
@@ -28,22 +29,55 @@ Mode: TypeAlias = int | str
 LETTERS = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
 
 
+class FromZero(Mapping[str, Any]):
+    """The indices that stand for the levels of a mode without labels, which polyad numbers from 1."""
+
+    def __getitem__(self, label: str) -> int:
+        if not label.lstrip("-").isdigit():
+            raise KeyError(label)
+        return int(label) - 1
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(())
+
+    def __len__(self) -> int:
+        return 0
+
+
+def _padded(slabs: Any) -> Any:
+    """Return a list of matrices with missing rows added to the short ones, and anything else as it is."""
+    if not (isinstance(slabs, list | tuple) and slabs and all(getattr(own, "ndim", 0) == 2 for own in slabs)):
+        return slabs
+    longest = max(map(len, slabs))
+    return [np.pad(as_array(own), [(0, longest - len(own)), (0, 0)], constant_values=np.nan) for own in slabs]
+
+
 def as_array(values: Any) -> Array:
     """Return float64 cells that lie together in memory, with NaN under a mask. Such an array is not copied."""
-    if not isinstance(values, np.ndarray):
-        # A list may hold masked arrays, and a table may have a missing value of its own.
-        is_table = hasattr(values, "iloc")
-        values = values.to_numpy(np.float64, na_value=np.nan) if is_table else np.ma.asanyarray(values)
+    if hasattr(values, "iloc"):
+        kinds = {dtype.kind for dtype in np.atleast_1d(values.dtypes)}
+        if kinds & set("Mmc"):
+            raise TypeError("a table of real numbers is needed, without dates or complex numbers")
+        values = values.to_numpy(np.float64, na_value=np.nan)
+    elif not isinstance(values, np.ndarray):
+        if isinstance(values, Mapping) or not (
+            isinstance(values, Sequence | int | float) or hasattr(values, "__array__")
+        ):
+            raise TypeError(f"an array is needed, not a {type(values).__name__}")
+        # A list may hold masked arrays.
+        values = np.ma.asanyarray(_padded(values))
     if values.dtype.kind not in "fiubO":
         raise TypeError(f"an array of real numbers is needed, not one of {values.dtype}")
     if isinstance(values, np.ma.MaskedArray):
         values = np.ma.filled(values.astype(np.float64, copy=False), np.nan)
     array = np.asarray(values, dtype=np.float64)
-    return array if array.flags.forc and array.flags.aligned else array.copy(order="K")
+    return array if array.flags.forc and array.flags.aligned else array.copy(order="C")
 
 
 def label_of(value: Any) -> str:
     """Return a coordinate as text, a whole number without its point."""
+    if isinstance(value, np.datetime64 | datetime.date) and not getattr(value, "tzinfo", None):
+        return str(np.datetime_as_string(np.datetime64(value), unit="auto"))
     is_whole = isinstance(value, float | np.floating) and abs(float(value)) < 1e15 and value == int(value)
     return str(int(value)) if is_whole else str(value)
 
@@ -68,10 +102,15 @@ def index_of(mode: Mode, axes: Sequence[Axis]) -> int:
         for known in (names, list(LETTERS[: len(axes)])):
             if mode in known:
                 return known.index(mode)
-    elif -len(axes) <= operator.index(mode) < len(axes):
+    elif not isinstance(mode, bool) and -len(axes) <= operator.index(mode) < len(axes):
         return operator.index(mode) % len(axes)
     named = "".join(f", {name!r}" for name in names if name)
     raise ValueError(f"there is no mode {mode!r}: the modes are 0 to {len(axes) - 1}{named}")
+
+
+def counted_from_zero(axes: Sequence[Axis]) -> dict[str, Mapping[str, Any]]:
+    """Return the coordinates of the modes that have no labels, by their titles."""
+    return {name or letter: FromZero() for (name, labels), letter in zip(axes, LETTERS, strict=False) if labels is None}
 
 
 @dataclass(eq=False)
@@ -83,7 +122,7 @@ class Dataset:
     #: How the files were understood.
     description: str = ""
     #: Per name of a mode, the coordinate that each label stands for.
-    originals: dict[str, dict[str, Any]] = field(default_factory=dict, repr=False)
+    originals: dict[str, Mapping[str, Any]] = field(default_factory=dict, repr=False)
 
     @classmethod
     def of(cls, data: Any) -> Dataset:
@@ -109,6 +148,10 @@ class Dataset:
             if labels is not None and values is not None:
                 dataset.originals[letter if name is None else str(name)] = dict(zip(labels, values, strict=True))
         return dataset
+
+    def coordinates(self) -> dict[str, Mapping[str, Any]]:
+        """Return, per title of a mode, what its labels stand for."""
+        return counted_from_zero(self.axes) | self.originals
 
     def arranged_like(self, axes: list[Axis]) -> Array:
         """Return the array with its modes and levels in the order of `axes`, as far as both have labels."""
@@ -136,12 +179,22 @@ class Table(NamedTuple):
     columns: list[str]
     values: Array
 
+    @classmethod
+    def all_of(cls, plain: Iterable[tuple[str, str, list[str], list[str], Array]]) -> dict[str, Table]:
+        """Return tables by name. They are read-only, since changing them would not change the model."""
+        tables = {own[0]: cls(*own) for own in plain}
+        for table in tables.values():
+            table.values.flags.writeable = False
+        return tables
+
     def to_pandas(self, originals: Mapping[str, Any] | None = None) -> pd.DataFrame:
         """Return it as a DataFrame. `originals` gives the coordinate that each label stands for."""
         import pandas as pd
 
-        index = pd.Index(coordinates_of(self.rows, originals or {}), name=self.row_title)
-        return pd.DataFrame(self.values, index, self.columns)
+        index = pd.Index(
+            coordinates_of(self.rows, {} if originals is None else originals), name=self.row_title, tupleize_cols=False
+        )
+        return pd.DataFrame(self.values, index, self.columns, copy=True)
 
 
 def read(path: Path | Iterable[Path], *, axes: Mapping[int, Iterable[Any]] | None = None, **options: Any) -> Dataset:

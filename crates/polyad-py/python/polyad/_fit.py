@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import TYPE_CHECKING, Any, Literal, SupportsIndex, TypeAlias
 
 from . import _native
 from ._data import Dataset, Mode, as_array, index_of
@@ -19,10 +19,10 @@ from ._options import (
     count,
     flag,
     given,
+    in_order_of,
     letter,
     nested,
     number,
-    rows,
     several,
     spec_of,
     stored,
@@ -34,7 +34,7 @@ if TYPE_CHECKING:
     from typing_extensions import Unpack
 
 #: One number for all modes, or one per mode with None to leave it whole.
-Ranks: TypeAlias = int | Sequence[int | None]
+Ranks: TypeAlias = SupportsIndex | Sequence[SupportsIndex | None]
 Criterion: TypeAlias = Literal["varimax", "quartimax"]
 
 
@@ -56,7 +56,14 @@ def _rotations(data: Dataset, options: Json) -> list[Any]:
         modes = range(len(axes)) if chosen is True else [] if chosen is False else several(chosen)
         rotations.append(json.loads(_native.rotation(options.pop("rotate"), [index_of(mode, axes) for mode in modes])))
     for mode, target in options.pop("target", {}).items():
-        rotations.append({"procrustes": {"mode": letter(mode, axes), "target": rows(target, (None, None))}})
+        rotations.append(
+            {
+                "procrustes": {
+                    "mode": letter(mode, axes),
+                    "target": nested(in_order_of(Dataset.of(target), axes[index_of(mode, axes)])),
+                }
+            }
+        )
     for mode, by in options.pop("transform", {}).items():
         rotations.append({"given": {"mode": letter(mode, axes), "by": nested(as_array(by))}})
     return rotations
@@ -143,7 +150,7 @@ def _fit(model: str, data: Any, rank: Any, options: Mapping[str, Any]) -> Fit:
     return fit
 
 
-def cp(data: Any, rank: int, **options: Unpack[Options]) -> Fit:
+def cp(data: Any, rank: SupportsIndex, **options: Unpack[Options]) -> Fit:
     """Fit CP, also called PARAFAC, to an array of three or more modes. The options are those of `Options`.
 
     `data` is a NumPy array, an xarray DataArray or what `read` returns. NaN and masked cells are missing. A doubtful
@@ -154,7 +161,7 @@ def cp(data: Any, rank: int, **options: Unpack[Options]) -> Fit:
 
 def pca(
     data: Any,
-    rank: int,
+    rank: SupportsIndex,
     *,
     rotate: Criterion | None = None,
     rotate_modes: Modes | None = None,
@@ -193,7 +200,7 @@ def tucker(
 
 def indscal(
     data: Any,
-    rank: int,
+    rank: SupportsIndex,
     *,
     dissimilarities: bool | None = None,
     through_cp: bool | None = None,
@@ -211,22 +218,22 @@ def indscal(
 
 def parafac2(
     data: Any,
-    rank: int,
+    rank: SupportsIndex,
     *,
     shift_mode: Mode | None = None,
     shift_by: Mode | None = None,
     **options: Unpack[Options],
 ) -> Fit:
-    """Fit profiles along `shift_mode` that vary over `shift_by`: by default axes 0 and 1. Pad short slabs with NaN."""
+    """Fit profiles along `shift_mode` that vary over `shift_by`: by default axes 0 and 1. Short slabs end in NaN."""
     return _fit("parafac2", data, rank, dict(options, shift_mode=shift_mode, shift_by=shift_by))
 
 
-def sfa(data: Any, rank: int, **options: Unpack[ShiftOptions]) -> Fit:
+def sfa(data: Any, rank: SupportsIndex, **options: Unpack[ShiftOptions]) -> Fit:
     """Fit sources that each shift by their own amount, to a matrix. The options are those of `ShiftOptions`."""
     return _fit("sfa", data, rank, options)
 
 
-def shifted_cp(data: Any, rank: int, **options: Unpack[ShiftOptions]) -> Fit:
+def shifted_cp(data: Any, rank: SupportsIndex, **options: Unpack[ShiftOptions]) -> Fit:
     """Fit shifted sources with further modes, such as spectra. The options are those of `ShiftOptions`."""
     return _fit("shifted_cp", data, rank, options)
 
@@ -236,7 +243,7 @@ def shifted_tucker(data: Any, rank: Ranks, **options: Unpack[ShiftOptions]) -> F
     return _fit("shifted_tucker", data, rank, options)
 
 
-def spatial(data: Any, rank: int, **options: Unpack[ShiftOptions]) -> Fit:
+def spatial(data: Any, rank: SupportsIndex, **options: Unpack[ShiftOptions]) -> Fit:
     """Fit images that shift in their plane. The options are those of `ShiftOptions`."""
     return _fit("spatial", data, rank, options)
 
@@ -254,6 +261,8 @@ def check(data: Any, loadings: Any, model: Literal["cp", "indscal"] = "cp", **op
     matrices = loadings_of(loadings)
 
     def judge(dataset: Dataset, weights: Any, spec: str, run: Any) -> _native.Outcome:
-        return _native.check(dataset, weights, spec, matrices, run)
+        axes = dataset.axes + [(None, None)] * len(matrices)
+        ordered = [in_order_of(own, axis) for own, axis in zip(matrices, axes, strict=False)]
+        return _native.check(dataset, weights, spec, ordered, run)
 
-    return Result(*_call(judge, model, data, matrices[0].shape[-1] if matrices else 0, options)[:2])
+    return Result(*_call(judge, model, data, matrices[0].array.shape[-1] if matrices else 0, options)[:2])

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Literal
 import numpy as np
 
 from . import _native
-from ._data import LETTERS, Array, Axis, Dataset, Path, Table, as_array, index_of
+from ._data import LETTERS, Array, Axis, Dataset, Path, Table, as_array, counted_from_zero, index_of
 from ._options import Levels, Running, count, flag, given, number, picks, stored, to_json
 from ._result import Result
 from ._running import running
@@ -25,11 +25,14 @@ if TYPE_CHECKING:
 class Model:
     """Loadings with their labels, options and preparation: what `model.json` holds."""
 
-    def __init__(self, native: _native.Model, originals: dict[str, dict[str, Any]] | None = None) -> None:
-        self._native, self._originals = native, originals or {}
+    def __init__(self, native: _native.Model, originals: dict[str, Mapping[str, Any]] | None = None) -> None:
+        self._native, self._originals = (
+            native,
+            counted_from_zero(native.outline()[5]) if originals is None else originals,
+        )
 
     @cached_property
-    def _outline(self) -> tuple[str, str, list[int], int, list[Axis]]:
+    def _outline(self) -> tuple[str, str, list[int], int, list[Axis], list[Axis]]:
         return self._native.outline()
 
     @property
@@ -61,10 +64,10 @@ class Model:
     @cached_property
     def tables(self) -> dict[str, Table]:
         """The loadings by the letter of their mode, and any `core`, `shifts`, `areas` and so on."""
-        return {table[0]: Table(*table) for table in self._native.tables()}
+        return Table.all_of(self._native.tables())
 
     @property
-    def loadings(self) -> list[Array | None]:
+    def loadings(self) -> list[Any]:
         """Per mode, a matrix with a column per component.
 
         A mode that is left whole, or is one of an image, has None. The varying mode of PARAFAC2 has an array of
@@ -80,17 +83,17 @@ class Model:
         return found
 
     @property
-    def scores(self) -> Array | None:
-        """The loadings of the samples."""
+    def scores(self) -> Any:
+        """The loadings of the samples, or None if their mode is left whole."""
         return self.loadings[self.samples]
 
     @property
-    def core(self) -> Array | None:
-        """The core of a Tucker model."""
+    def core(self) -> Any:
+        """The core of a Tucker model, or None."""
         return self._native.blocks()[0] if self.name == "tucker" else None
 
     @property
-    def shifts(self) -> Array | None:
+    def shifts(self) -> Any:
         """For a shifted model, samples x components. A positive shift moves a peak to a lower index."""
         return self.tables["shifts"].values if "shifts" in self.tables else None
 
@@ -151,7 +154,7 @@ class Fit(Result, Model):
     @cached_property
     def tables(self) -> dict[str, Table]:
         """The model's tables, and any `alternative_*` or `schur_*` ones of the verdict."""
-        return {table[0]: Table(*table) for table in self._native.tables() + self._outcome.tables()}
+        return Table.all_of(self._native.tables() + self._outcome.tables())
 
     @property
     def model(self) -> Model:
@@ -184,26 +187,31 @@ def load(path: Path) -> Model:
     return Model(_native.Model.load(path))
 
 
-def loadings_of(solution: Any) -> list[Array]:
+def loadings_of(solution: Any) -> list[Dataset]:
     """Return the matrices of a CP solution: a model, a list of matrices, or TensorLy's weights and factors."""
-    parts: list[Any] = list(solution.loadings if isinstance(solution, Model) else solution)
+    if isinstance(solution, Model):
+        if solution.name not in ("cp", "pca", "indscal"):
+            raise ValueError(f"a sum of outer products is needed, and {solution.name} is none")
+        return [Dataset(own, [axis, (None, None)]) for own, axis in zip(solution.loadings, solution.axes, strict=True)]
+    parts = list(solution)
     if len(parts) == 2 and (parts[0] is None or np.ndim(parts[0]) == 1):
-        first, *others = [as_array(factor) for factor in parts[1]]
-        return [first if parts[0] is None else first * as_array(parts[0]), *others]
-    return [as_array(factor) for factor in parts]
+        first, *others = parts[1]
+        parts = [first if parts[0] is None else as_array(first) * as_array(parts[0]), *others]
+    return [Dataset.of(factor) for factor in parts]
 
 
 def from_tensorly(tensor: Any) -> Model:
     """Return TensorLy's CPTensor or TuckerTensor as a model."""
     first, factors = tensor
     if first is None or np.ndim(first) == 1:
-        return Model(_native.Model.adopt(loadings_of(tensor), None))
+        return Model(_native.Model.adopt([own.array for own in loadings_of(tensor)], None))
     return Model(_native.Model.adopt([as_array(factor) for factor in factors], as_array(first)))
 
 
 def with_weights(data: Any, weights: Any) -> tuple[Dataset, Array | None]:
     """Return the data, and their weights in the same order."""
     dataset = Dataset.of(data)
+    weights = np.ma.filled(weights, 0) if isinstance(weights, np.ma.MaskedArray) else weights
     return dataset, None if weights is None else Dataset.of(weights).arranged_like(dataset.axes)
 
 
@@ -257,6 +265,9 @@ def predict(
     elif blank_samples is not None:
         own_blank = {"samples": picks(blank_samples, dataset.axes[model.samples], dataset.array.shape[model.samples])}
     table = None if known is None else Dataset.of(known)
+    are_counted = model._outline[5][model.samples][1] is None and all(labels is None for _, labels in dataset.axes)
+    if table and are_counted and getattr(known, "iloc", None) is not None and known.index.dtype.kind in "iu":
+        table.axes[0] = (None, [str(index + 1) for index in known.index])
     if table and table.array.ndim == 1:
         table = Dataset(table.array[:, None], [*table.axes, (None, None)])
     with running(dataset, weights, threads) as run:
@@ -265,10 +276,12 @@ def predict(
     return result
 
 
-def compare(model: Model, other: Model | Mapping[Any, Any]) -> Result:
+def compare(model: Model, other: Model | dict[Any, Any]) -> Result:
     """Pair a model's components with another's, or with reference spectra by mode. The result has `matches`."""
     if isinstance(other, Model):
         return Result(model._native.compare(other._native))
+    if not isinstance(other, dict):
+        raise TypeError("the other side is a model, or a dict of matrices by mode; see from_tensorly")
     return Result(
         model._native.compare_with([(index_of(mode, model.axes), Dataset.of(own)) for mode, own in other.items()])
     )

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import numbers
 import operator
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Executor
@@ -22,49 +23,57 @@ Json: TypeAlias = dict[str, Any]
 
 
 class Running(TypedDict, total=False):
-    """Where work runs and who watches it. None of it changes the result."""
+    """Where work runs and who watches it. None of it changes the result.
 
-    #: The number of threads; by default all cores.
+    - `threads`: the number of threads; by default all cores.
+    - `progress`: True to count on standard error, or a function of the pieces done and planned.
+    - `executor`: Any `concurrent.futures` executor, or a Dask client, to run the starts, ranks or replicates on.
+    """
+
     threads: int | None
-    #: True to count on standard error, or a function of the pieces done and planned.
     progress: bool | Callable[[int, int], object] | None
-    #: Any `concurrent.futures` executor, or a Dask client, to run the starts, ranks or replicates on.
     executor: Executor | Any | None
 
 
 class Options(Running, total=False):
-    """The options of every model. A mode is an axis number from 0, its name, or its letter."""
+    """The options of every model, with those of `Running`. A mode is an axis number from 0, its name, or its letter.
 
-    #: The modes whose loadings are not negative, are orthogonal, or have one peak per column.
+    - `nonneg`, `orthogonal`, `unimodal`: the modes whose loadings are not negative, are orthogonal, or have one peak
+      per column.
+    - `smooth`: per mode, the strength of a penalty on roughness.
+    - `zeros`, `subspace`, `fixed`: per mode, a matrix: where the loadings are zero, what spans them, or what they
+      are.
+    - `weights`: a weight per cell; 0 masks it.
+    - `samples`: the mode of the samples.
+    - `missing`: a value that stands for "missing", a slice of such values, or a list of those.
+    - `blank`, `blank_samples`: one or more blanks to subtract, or the samples of the data that are blanks.
+    - `rayleigh`, `raman`, `raman_shift`, `cut_beyond`: the nanometres to cut either way of the scatter lines: one
+      width, or one per order.
+    - `keep`, `drop`: per mode, the levels that stay or go.
+    - `normalize`: whether to scale each sample to sum of squares 1, and undo that in its scores.
+    - `center`, `scale`: the modes to centre across, and then to scale within.
+    - `starts`, `seed`, `tolerance`, `max_iterations`: the search, as on the command line.
+    """
+
     nonneg: Modes | None
     orthogonal: Modes | None
     unimodal: Modes | None
-    #: Per mode, the strength of a penalty on roughness.
     smooth: Mapping[Any, float] | None
-    #: Per mode, a matrix: where the loadings are zero, what spans them, or what they are.
     zeros: Mapping[Any, Any] | None
     subspace: Mapping[Any, Any] | None
     fixed: Mapping[Any, Any] | None
-    #: A weight per cell; 0 masks it.
     weights: Any
-    #: The mode of the samples.
     samples: Mode | None
-    #: A value that stands for "missing", a slice of such values, or a list of those.
     missing: float | slice | Iterable[float | slice] | None
-    #: One or more blanks to subtract, or the samples of the data that are blanks.
     blank: Any
     blank_samples: Levels | None
-    #: The nanometres to cut either way of the scatter lines: one width, or one per order.
     rayleigh: float | tuple[float, float] | None
     raman: float | tuple[float, float] | None
     raman_shift: float | None
     cut_beyond: bool | None
-    #: Per mode, the levels that stay or go.
     keep: Mapping[Any, Levels] | None
     drop: Mapping[Any, Levels] | None
-    #: Whether to scale each sample to sum of squares 1, and undo that in its scores.
     normalize: bool | None
-    #: The modes to centre across, and then to scale within.
     center: Modes | None
     scale: Modes | None
     starts: int | None
@@ -74,21 +83,25 @@ class Options(Running, total=False):
 
 
 class ShiftOptions(Options, total=False):
-    """The further options of the shifted models."""
+    """The further options of the shifted models.
 
-    #: The mode along which sources shift, and the one whose levels have their own shifts; by default 0 and 1.
+    - `shift_mode`, `shift_by`: the mode along which sources shift, and the one whose levels have their own shifts; by
+      default 0 and 1.
+    - `second_shift_mode`: a second mode that shifts; for images, their other direction.
+    - `max_shift`: the largest shift, in levels either way.
+    - `whole_shifts`, `synchronous`, `pure`, `stretch`: whether shifts are whole levels, sources move together,
+      weights are all 1, and peaks also broaden.
+    - `unshifted`: how many of the sources stay in place.
+    """
+
     shift_mode: Mode | None
     shift_by: Mode | None
-    #: A second mode that shifts; for images, their other direction.
     second_shift_mode: Mode | None
-    #: The largest shift, in levels either way.
     max_shift: float | None
-    #: Whether shifts are whole levels, sources move together, weights are all 1, and peaks also broaden.
     whole_shifts: bool | None
     synchronous: bool | None
     pure: bool | None
     stretch: bool | None
-    #: How many of the sources stay in place.
     unshifted: int | None
 
 
@@ -139,7 +152,10 @@ def modes(choice: Modes | None, axes: list[Axis]) -> Any:
         return "all" if choice else None
     if isinstance(choice, str) and choice == "all":
         return choice
-    return [letter(mode, axes) for mode in several(choice)] or None
+    items = [mode for mode, is_on in choice.items() if is_on] if isinstance(choice, Mapping) else several(choice)
+    if len(items) == len(axes) and all(isinstance(item, bool | np.bool_) for item in items):
+        items = list(np.flatnonzero(items))
+    return [letter(mode, axes) for mode in items] or None
 
 
 def nested(array: Array) -> Any:
@@ -162,27 +178,38 @@ def rows(matrix: Any, axis: Axis) -> Any:
     return nested(array.reshape(len(array), -1))
 
 
+def in_order_of(matrix: Dataset, axis: Axis) -> Array:
+    """Return a matrix with its rows in the order of `axis`, where that has all their labels."""
+    own = set(matrix.axes[0][1] or [])
+    shared = [label for label in axis[1] or [] if label in own]
+    return matrix.arranged_like([(None, shared)]) if own and own <= set(shared) else matrix.array
+
+
 def picks(levels: Levels, axis: Axis, length: int) -> list[Any]:
     """Return some levels of a mode."""
     found: list[Any] = []
-    items = several(levels)
+    # What xarray and pandas hold are coordinates, even if they are whole numbers.
+    are_labels = hasattr(levels, "to_numpy")
+    items = list(np.atleast_1d(levels.to_numpy())) if hasattr(levels, "to_numpy") else several(levels)
     if items and all(isinstance(item, bool | np.bool_) for item in items):
-        items = list(np.arange(length)[np.array(items)])
+        if len(items) != length:
+            raise ValueError(f"a mask of {len(items)} values cannot pick among {length} levels")
+        items, are_labels = list(np.flatnonzero(items)), False
     for item in items:
         if isinstance(item, slice) and axis[1] is not None:
-            if item.step is not None or any(isinstance(end, str) for end in (item.start, item.stop)):
+            if item.step is not None or not all(isinstance(end or 0, numbers.Real) for end in (item.start, item.stop)):
                 raise ValueError("a slice of labels is a range of numbers without a step; list the levels instead")
             found.append({"between": [number("a range", item.start), number("a range", item.stop)]})
         elif isinstance(item, slice):
             span = range(length)[item]
             ends = [(span[0], span[-1])] if span and span.step == 1 else zip(span, span, strict=True)
             found.extend({"indices": pair} for pair in ends)
-        elif isinstance(item, int | np.integer):
+        elif isinstance(item, int | np.integer) and not (are_labels and axis[1]):
             if not -length <= item < length:
                 raise ValueError(f"index {item} is not among {length} levels; write a label as a float or as text")
             found.append({"indices": [item % length] * 2})
         else:
-            found.append(json.loads(_native.pick(label_of(item))))
+            found.append({"label": label_of(item)})
     return found
 
 
@@ -215,6 +242,9 @@ def cleaning(data: Dataset, options: Json) -> Json:
 
 def spec_of(data: Dataset, method: Callable[[Dataset, Json], Json], options: Json) -> str:
     """Return a whole spec. `method` takes its own options out of `options`, and none may be left."""
+    for name in ("keep", "drop", "smooth", "zeros", "subspace", "fixed", "target", "transform"):
+        if not isinstance(options.get(name, {}), Mapping):
+            raise TypeError(f"{name} takes a dict by mode, such as {{0: ...}}")
     axes, spec = data.axes, method(data, options)
     spec |= given(
         cleaning=cleaning(data, options),

@@ -35,7 +35,7 @@ class Result:
 
     def __init__(self, outcome: _native.Outcome, data: Dataset | None = None, weights: Array | None = None) -> None:
         self._outcome, self._inputs = outcome, (data, weights)
-        self._originals = data.originals if data else {}
+        self._originals = data.coordinates() if data else {}
 
     def _warn(self, stacklevel: int) -> None:
         if doubt := self._outcome.doubt():
@@ -49,7 +49,7 @@ class Result:
     @cached_property
     def tables(self) -> dict[str, Table]:
         """What the CSV files hold, by name."""
-        return {table[0]: Table(*table) for table in self._outcome.tables()}
+        return Table.all_of(self._outcome.tables())
 
     @cached_property
     def arrays(self) -> dict[str, Array]:

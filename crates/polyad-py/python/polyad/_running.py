@@ -132,6 +132,8 @@ def running(
     if executor is None:
         yield Run(threads, progress)
         return
+    if not hasattr(executor, "submit"):
+        raise TypeError(f"executor must be an executor or a Dask client, not {executor!r}")
     client, payload = getattr(executor, "_client", executor), (Dataset(data.array, data.axes), weights)
     backend = (
         _Dask(client, payload, threads) if hasattr(client, "scatter") else _AnyExecutor(executor, payload, threads)

@@ -99,7 +99,7 @@ def tautology(
 
 def uniqueness(loadings: Any) -> Result:
     """Say whether a CP solution is unique. The result has `answer` and `condition`; after a no, other loadings."""
-    return _with_archive(_native.uniqueness(loadings_of(loadings)), "alternative.npz")
+    return _with_archive(_native.uniqueness([own.array for own in loadings_of(loadings)]), "alternative.npz")
 
 
 def k_rank(matrix: Any) -> dict[str, Any]:

@@ -18,7 +18,8 @@ class Scores(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     """Turns samples, along axis 0, into their scores under a model.
 
     `model` names a function such as "cp" or "shifted_cp", and `options` holds its keyword arguments; those with
-    slabs need `shift_by=0`. With `shape`, the rows of a matrix are folded to that shape. `model_` is the fit.
+    slabs need `shift_by=0` and a `shift_mode`. With `shape`, the rows of a matrix are folded to that shape.
+    `model_` is the fit.
     """
 
     def __init__(
@@ -35,6 +36,8 @@ class Scores(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any = None) -> Scores:
         """Fit the model to the samples `X`."""
+        if "weights" in (self.options or {}):
+            raise ValueError("weights cannot follow samples through a pipeline; mark cells as missing instead")
         fit = _fit(self.model, self._folded(X), self.rank, self.options or {})
         if fit.samples != 0:
             raise ValueError(f"a pipeline has its samples along axis 0, and this model along axis {fit.samples}")
@@ -50,7 +53,7 @@ class Scores(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def get_feature_names_out(self, input_features: Any = None) -> NDArray[Any]:
         """Return the names of the columns of `transform`."""
         check_is_fitted(self)
-        return np.array([f"{self.model}{r}" for r in range(self._count)], dtype=object)
+        return np.array([f"{self.model}_{r}" for r in range(self._count)], dtype=object)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

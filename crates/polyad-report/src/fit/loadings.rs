@@ -2,7 +2,7 @@
 
 use maud::Markup;
 use polyad_analysis::{AnalysisError, Method, Model, Parameters};
-use polyad_array::Table;
+use polyad_array::{Matrix, Table};
 
 use crate::page;
 use crate::plot::{COLOURS, Levels, Point, Series, curves, dots, heatmap, map};
@@ -21,7 +21,9 @@ fn is_loadings(table: &Table) -> bool {
 fn distinct_loadings(tables: &[Table]) -> impl Iterator<Item = &Table> {
     let is_new = |&(index, table): &(usize, &Table)| {
         is_loadings(table)
-            && tables[..index].iter().all(|earlier| earlier.values() != table.values())
+            && tables[..index]
+                .iter()
+                .all(|earlier| Matrix::from(earlier.values()) != table.values().into())
     };
     tables.iter().enumerate().filter(is_new).map(|(_, table)| table)
 }
@@ -229,9 +231,11 @@ pub(super) fn core(tables: &[Table]) -> Vec<Markup> {
     );
     let mut parts = vec![heatmap("Core", &across, &up, |j, i| values[(i, j)])];
     if values.nrows() <= 6 && values.ncols() <= 36 {
-        let size = values.norm_max().max(f64::MIN_POSITIVE);
+        let size = polyad_array::missing_as_zero(values).norm_max().max(f64::MIN_POSITIVE);
         let number = |x: f64| {
-            if (1e-2..1e6).contains(&size) {
+            if x.is_nan() {
+                "-".to_owned()
+            } else if (1e-2..1e6).contains(&size) {
                 format!("{x:.*}", (3.0 - size.log10().floor()).max(0.0) as usize)
             } else {
                 format!("{x:.3e}")

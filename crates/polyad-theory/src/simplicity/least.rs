@@ -41,7 +41,8 @@ fn search(
     if parameters > MOST_PARAMETERS {
         let shape = polyad_array::Shape::from(array.shape());
         return Err(TheoryError::TooLarge(format!(
-            "{shape} has no closed form, and is beyond the search for the least weight; name a weight, or simplify the core of a Tucker model"
+            "{shape} has no closed form, and is beyond the search for the least weight; name a \
+             weight, or simplify the core of a Tucker model"
         )));
     }
     // A slab that is tiny in every basis can be zeroed within the tolerance, but not by any transformation.

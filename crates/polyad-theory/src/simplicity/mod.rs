@@ -83,7 +83,7 @@ pub struct Simplify {
     /// What to aim at.
     pub goal: Goal,
     /// Whether symmetric slices may lose their symmetry.
-    pub ignore_symmetry: bool,
+    pub general: bool,
     /// The modes that must stay as they are. Closed forms need all three.
     pub fixed: Vec<Mode>,
     /// The most starts of SIMPLIMAX per target, if not 150.
@@ -121,9 +121,8 @@ impl Simplify {
                 "every cell is zero, so there is nothing to simplify".into(),
             ));
         }
-        let pair = symmetric_pair(&unit).filter(|pair| {
-            !self.ignore_symmetry && !pair.iter().any(|mode| self.fixed.contains(mode))
-        });
+        let pair = symmetric_pair(&unit)
+            .filter(|pair| !self.general && !pair.iter().any(|mode| self.fixed.contains(mode)));
         let simple = match &self.goal {
             Goal::Hesse if pair.is_none() || array.shape() != [3; 3] => {
                 return Err(TheoryError::InvalidSetting(

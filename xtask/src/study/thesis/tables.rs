@@ -193,7 +193,14 @@ impl Study for Table {
         } else {
             format!(", leaving {} disputed cells aside", self.disputed.len())
         };
-        findings.claim(format!("the counts of degeneracy and of different fits agree with the printed ones{aside}{}", differing.concat()), differing.is_empty());
+        findings.claim(
+            format!(
+                "the counts of degeneracy and of different fits agree with the printed \
+         ones{aside}{}",
+                differing.concat()
+            ),
+            differing.is_empty(),
+        );
         let is_rare = |column: &str| {
             cases.iter().map(|case| case.count(column).share).sum::<f64>()
                 < 0.05 * cases.len() as f64

@@ -175,7 +175,8 @@ impl<'r> Columns<'r> {
             (0..width.min(labels.len())).find(|&n| !options.matrix && !seen.insert(labels[n]));
         if let (Some(n), Some(header), None) = (stray.or(twice), self.header, options.slices) {
             let message = format!(
-                "in column {}, the labels repeat unevenly, so the slices have no common grid; set the `matrix` option for one matrix",
+                "in column {}, the labels repeat unevenly, so the slices have no common grid; set the \
+                 `matrix` option for one matrix",
                 values[n] + 1
             );
             return Err(body.complain(header, message));
