@@ -57,7 +57,7 @@ impl<'a> Objective<'a> {
     }
 
     /// Names the mode to eliminate. By default it is the last whose rows can be solved for one by one: a
-    /// mode that is free, non-negative or partly zero.
+    /// mode that is free, non-negative or partly zero. Such a mode with thousands of levels comes first.
     #[must_use]
     pub fn eliminate(self, mode: Mode) -> Self {
         Self { eliminated: Some(mode), ..self }

@@ -11,6 +11,9 @@ use crate::{Objective, StationaryError};
 /// The contractions may hold this many numbers, or eight times the array's.
 const MOST_VALUES: f64 = (1 << 26) as f64;
 
+/// A mode with this many levels is worth eliminating before the last, since it holds most variables.
+const LONG_MODE: usize = 1024;
+
 /// Where one mode's loadings may lie.
 #[derive(Clone, Default)]
 pub(crate) struct Domain {
@@ -61,7 +64,10 @@ impl<'a> Problem<'a> {
                     || domain.fixed
                     || domain.subspace.is_some())
         };
-        let eliminated = Mode::all(shape.len()).rfind(eliminable).ok_or_else(|| {
+        let longest = Mode::all(shape.len())
+            .filter(eliminable)
+            .max_by_key(|mode| shape[mode.index()] / LONG_MODE);
+        let eliminated = longest.ok_or_else(|| {
             StationaryError::OutOfReach(
                 "the mode to eliminate must be free, non-negative or partly zero".into(),
             )

@@ -107,15 +107,7 @@ impl<'a> Target<'a> {
                 (times * (plan.ranks[mode.index()]? + 4), &plan.rules[mode.index()]);
             let even = data.uneven.as_ref().is_none_or(|u| u.patterns.of_levels(mode).is_none());
             let worthwhile = 3 * cells.shape()[mode.index()] > 4 * width;
-            // Where the other modes are short, a very long one loses nothing at their width, and then needs no refining.
-            let (levels, across) =
-                (cells.shape()[mode.index()], cells.values().len() / cells.shape()[mode.index()]);
-            let is_tall = across <= 8 * width && levels >= 64 * across && rules.survives_rotation();
-            (even && worthwhile && rules.fixed.is_none()).then_some(if is_tall {
-                across.max(width)
-            } else {
-                width
-            })
+            (even && worthwhile && rules.fixed.is_none()).then_some(width)
         };
         let mut widths: Vec<_> = Mode::all(cells.modes()).map(width_of).collect();
         if widths.iter().all(Option::is_none) {
