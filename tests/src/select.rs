@@ -74,6 +74,15 @@ fn the_hull_finds_a_planted_core() {
 }
 
 #[test]
+fn the_smallest_core_is_chosen_where_the_rest_is_noise() {
+    for seed in 0..10 {
+        let signal = random_model(&mut random_stream(seed, 0), &[12, 9, 7], 1).to_array().unwrap();
+        let found = scan(&spoil(&signal, seed, 0.3, 0.0), Method::tucker(&[4; 3]));
+        assert_eq!(found.recommended_rank, Rank::PerMode(vec![1; 3]), "{found:?}");
+    }
+}
+
+#[test]
 fn the_hull_can_choose_its_last_size_and_says_so() {
     let data = Simulation { noise: 0.01, ..Simulation::cp(&[20, 15, 12], 3) }.run().unwrap().data;
     let found = scan(data.array(), Method::tucker(&[3; 3]));

@@ -176,7 +176,7 @@ proptest! {
         prop_assert!(is_orthogonal(t3.weights()) && t3.loadings().all(|(_, own)| is_orthogonal(own)));
         assert_recovers(Shifted::tucker(&[Some(2), None, Some(2)]), &single, 2 * (46 + 72 + 30), 0.0, seed);
         let double = signal(&[40, 24, 30], 8, |i, at| term(i, at, columns.seen(at % 2, i[2], i[1])));
-        assert_recovers(Shifted::tucker(&[Some(2); 3]).also_along(Mode::C), &double, 2 * (46 + 36 + 72), 0.0, seed);
+        assert_recovers(Shifted::tucker(&[Some(2); 3]).second_shift_mode(Mode::C), &double, 2 * (46 + 36 + 72), 0.0, seed);
     }
 
     #[test]
@@ -185,9 +185,9 @@ proptest! {
         let (rows, columns) = (Curves::new(random, 24, 16, 2, 2, 2.0), Curves::new(random, 20, 16, 2, 2, 2.0));
         let weights = draws(random, 16, 2, 0.3..1.5);
         let x = signal(&[24, 16, 20], 2, |i, r| rows.seen(r, i[0], i[1]) * weights[(i[1], r)] * columns.seen(r, i[2], i[1]));
-        let (double, _) = assert_recovers(Shifted::new(2).also_along(Mode::C), &x, 2 * (28 + 24 + 48), 0.0, seed).into_parts();
+        let (double, _) = assert_recovers(Shifted::new(2).second_shift_mode(Mode::C), &x, 2 * (28 + 24 + 48), 0.0, seed).into_parts();
         prop_assert!(shift_error(&double.sources().profiles[1].placement_table(0), &columns.shifts) < 0.2);
-        let (images, _) = assert_recovers(Shifted::new(2).images(Mode::C), &x, 2 * (28 * 24 + 48), 0.0, seed).into_parts();
+        let (images, _) = assert_recovers(Shifted::new(2).spatial(Mode::C), &x, 2 * (28 * 24 + 48), 0.0, seed).into_parts();
         prop_assert!(shift_error(&images.profiles().placement_table(1), &columns.shifts) < 0.5);
     }
 
@@ -234,6 +234,21 @@ fn the_default_bound_widens_and_a_given_one_is_kept_and_flagged() {
 }
 
 /// The starts see only every second slab of so many, and the second source is in none of those.
+#[test]
+fn a_missing_level_is_read_from_shifted_slabs_or_flagged() {
+    for (step, flagged) in [(0.5, 0), (0.0, 1)] {
+        let peak = |at: &[usize]| {
+            let from_centre = at[0] as f64 - 15.0 + step * (at[1] as f64 - 4.0);
+            (1 + at[1] % 3) as f64 * (-from_centre * from_centre / 18.0).exp()
+        };
+        let signal = Array::from_fn(&[30, 9], peak).unwrap();
+        let data = with(signal.clone(), &[15], f64::NAN);
+        let (model, summary) = Shifted::new(1).fit(&data).unwrap().into_parts();
+        assert_eq!(summary.sparse_levels.len(), flagged);
+        assert!(flagged > 0 || error_of(&model.to_array().unwrap(), &signal) < 0.01);
+    }
+}
+
 #[test]
 fn a_rare_source_among_many_slabs_is_found() {
     let (_, truth) = drifting(&[40, 160, 6], 2, 3.0);

@@ -88,6 +88,30 @@ fn damaged_and_later_models_are_told_apart() {
         Err(Error::Damaged { .. })
     ));
     assert!(matches!(load_with("/axes/0/labels", vec!["x"].into()), Err(Error::Damaged { .. })));
+    assert!(matches!(load_with("/options/rank", 9.into()), Err(Error::Damaged { .. })));
+}
+
+#[test]
+fn options_with_other_roles_than_the_parameters_are_refused() {
+    for (spec, array) in every_kind() {
+        let mut model = run(&array, &spec).model;
+        model.check().unwrap();
+        match &mut model.options.method {
+            Method::Parafac2 { roles, .. } => roles.slabs = Mode::new(3),
+            Method::Shifted(options) => options.roles.varying = Mode::new(3),
+            _ => continue,
+        }
+        assert!(model.check().is_err(), "{spec:?}");
+    }
+}
+
+#[test]
+fn preprocessing_that_overflows_is_refused() {
+    let mut spec = Spec::new(Method::Cp { rank: 1 });
+    spec.normalize = true;
+    let data = Array::from_fn(&[3, 4, 5], |_| 1e308).unwrap().into();
+    let error = polyad::analysis::analyse(&data, &spec, &Default::default()).unwrap_err();
+    assert!(error.to_string().contains("overflow"), "{error}");
 }
 
 #[test]

@@ -240,15 +240,17 @@ impl Model {
                 true
             }
             (Method::Tucker(_), Parameters::Tucker(_)) => true,
-            (Method::Parafac2 { .. }, Parameters::Parafac2(own)) => {
-                own.roles().slabs == self.samples
+            (Method::Parafac2 { roles, .. }, Parameters::Parafac2(own)) => {
+                own.roles() == *roles && roles.slabs == self.samples
             }
-            (Method::Shifted(_), Parameters::Shifted(own)) => own.layout().slabs == self.samples,
+            (Method::Shifted(options), Parameters::Shifted(own)) => {
+                options.describes(own.layout()) && own.layout().slabs == self.samples
+            }
             _ => false,
         };
-        agree.then_some(()).ok_or_else(|| {
-            AnalysisError::Mismatch("the options are those of another model".to_owned())
-        })
+        (agree && self.options.method.has_rank(&self.parameters.rank())).then_some(()).ok_or_else(
+            || AnalysisError::Mismatch("the options are those of another model".to_owned()),
+        )
     }
 
     /// Returns the parameters with any normalising of the samples undone in their scores.
@@ -274,9 +276,11 @@ impl Model {
     ///
     /// # Errors
     ///
-    /// If there is no memory for it.
+    /// If there is no memory for it, or it overflows.
     pub fn fitted(&self) -> Result<Array, AnalysisError> {
-        Ok(self.parameters.to_array()?)
+        let fitted = self.parameters.to_array()?;
+        fitted.magnitude().map_err(|_| polyad_fit::FitError::Overflow)?;
+        Ok(fitted)
     }
 
     /// Returns the model's array with the preprocessing undone.

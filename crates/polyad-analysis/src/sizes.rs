@@ -1,6 +1,6 @@
 //! A model at other sizes.
 
-use crate::{AnalysisError, Method, ShiftedFamily};
+use crate::{AnalysisError, Method, Rank, ShiftedFamily};
 
 /// The most models of one scan.
 const MAX_SIZES: usize = 2000;
@@ -33,6 +33,21 @@ impl Method {
         match self.clone().size() {
             Size::Components(rank) => Some(*rank),
             Size::PerMode(_) => None,
+        }
+    }
+
+    pub(crate) fn has_rank(&self, rank: &Rank) -> bool {
+        match (self.clone().size(), rank) {
+            (Size::Components(own), Rank::Components(rank)) => own == rank,
+            (Size::PerMode(own), Rank::PerMode(ranks)) => {
+                // A core with enough slices to be no restriction is kept as a slice per slab.
+                let may_be_whole = |mode| matches!(self, Self::Shifted(options) if options.roles.slabs.index() == mode);
+                let agrees = |(mode, &rank): (usize, &usize)| {
+                    own[mode].is_none_or(|own| own == rank || (own < rank && may_be_whole(mode)))
+                };
+                own.len() == ranks.len() && ranks.iter().enumerate().all(agrees)
+            }
+            _ => false,
         }
     }
 

@@ -71,7 +71,7 @@ impl Rules {
             Constraint::Orthogonal => self.orthogonal = true,
             &Constraint::Smooth(strength) if !(0.0..=1e12).contains(&strength) => {
                 return Err(FitError::InvalidSetting(format!(
-                    "the smoothing of mode {mode} must be from 0 to 1e12, not {strength}"
+                    "the smoothing of mode {mode} must be from 0 to 1e12, not {strength:?}"
                 )));
             }
             &Constraint::Smooth(strength) => {

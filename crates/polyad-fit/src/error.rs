@@ -92,8 +92,8 @@ pub enum FitError {
     /// Every mode is fixed.
     #[error("every mode is fixed, so there is nothing to fit")]
     AllFixed,
-    /// The loadings would not fit in a double.
-    #[error("the loadings overflow; divide the data by a constant")]
+    /// The loadings, or sums over the data, would not fit in a double.
+    #[error("the numbers overflow; divide the data by a constant")]
     Overflow,
     /// The data, a start or a constraint's matrix is unusable.
     #[error(transparent)]

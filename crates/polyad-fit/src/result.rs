@@ -91,7 +91,8 @@ pub struct Summary {
     pub hidden_components: Vec<usize>,
     /// Levels without an observed cell. The data say nothing about them, so their loadings are missing.
     pub unobserved_levels: Vec<Level>,
-    /// In CP and INDSCAL, levels with fewer observed cells than components. The data do not fix their loadings.
+    /// Levels whose loadings the data do not fix. In CP and INDSCAL they have fewer observed cells than components; in a
+    /// shifted mode they have none, and no shift brings them into view.
     pub sparse_levels: Vec<Level>,
     /// Groups of components that nearly cancel: the mark of a degenerate solution.
     pub cancelling: Vec<CancellingGroup>,

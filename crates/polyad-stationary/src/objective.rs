@@ -19,13 +19,15 @@ pub enum Path {
 }
 
 /// The loss `Σ w (x - x̂)²` of a CP or INDSCAL model over the observed cells of an array.
+///
+/// One mode is eliminated: the last that is free, non-negative or partly zero, unless another such mode has thousands of
+/// levels.
 #[derive(Clone, Debug)]
 pub struct Objective<'a> {
     pub(crate) data: ArrayView<'a>,
     pub(crate) weights: Option<ArrayView<'a>>,
     pub(crate) constraints: Vec<(Mode, Constraint)>,
     pub(crate) tied: Option<[Mode; 2]>,
-    pub(crate) eliminated: Option<Mode>,
     pub(crate) path: Path,
     pub(crate) cancel: Cancel,
 }
@@ -33,8 +35,8 @@ pub struct Objective<'a> {
 impl<'a> Objective<'a> {
     /// Returns the loss of CP, for an array of three or more modes.
     pub fn cp(data: &'a ArrayView<'_>) -> Self {
-        let (weights, constraints, tied, eliminated, path, cancel) = Default::default();
-        Self { data: data.view(), weights, constraints, tied, eliminated, path, cancel }
+        let (weights, constraints, tied, path, cancel) = Default::default();
+        Self { data: data.view(), weights, constraints, tied, path, cancel }
     }
 
     /// Returns the loss of INDSCAL, in which the two modes of `pair` have the same loadings.
@@ -54,13 +56,6 @@ impl<'a> Objective<'a> {
     pub fn constrain(mut self, mode: Mode, constraint: Constraint) -> Self {
         self.constraints.push((mode, constraint));
         self
-    }
-
-    /// Names the mode to eliminate. By default it is the last whose rows can be solved for one by one: a
-    /// mode that is free, non-negative or partly zero. Such a mode with thousands of levels comes first.
-    #[must_use]
-    pub fn eliminate(self, mode: Mode) -> Self {
-        Self { eliminated: Some(mode), ..self }
     }
 
     /// Chooses how [`classify`](Self::classify) computes.

@@ -58,11 +58,7 @@ impl<'a> Problem<'a> {
         let is_tied = |mode: &Mode| objective.tied.is_some_and(|pair| pair.contains(mode));
         let eliminable = |mode: &Mode| {
             let domain = &domains[mode.index()];
-            objective.eliminated.is_none_or(|named| named == *mode)
-                && !(is_tied(mode)
-                    || domain.orthonormal
-                    || domain.fixed
-                    || domain.subspace.is_some())
+            !(is_tied(mode) || domain.orthonormal || domain.fixed || domain.subspace.is_some())
         };
         let longest = Mode::all(shape.len())
             .filter(eliminable)

@@ -1,6 +1,7 @@
 //! Centring and scaling (Bro and Smilde 2003), kept so that they can be undone and replayed.
 
 use polyad_array::{Array, ArrayError, ArrayView, Lanes, Level, Mode};
+use polyad_fit::FitError;
 use serde::{Deserialize, Serialize};
 
 use super::scalar_products::{from_dissimilarities, to_dissimilarities};
@@ -185,6 +186,7 @@ impl Preprocessing {
             let mut raw = prepared.clone();
             while let Some((operation, mode, known)) = plan.next() {
                 let step = known.map_or_else(|| Step::estimate(operation, mode, &prepared), Ok)?;
+                step.values.magnitude().map_err(|_| FitError::Overflow)?;
                 if is_strict && operation == Operation::Scale {
                     require_spread(&prepared, &raw, mode)?;
                 }

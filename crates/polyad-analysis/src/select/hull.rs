@@ -13,12 +13,37 @@ fn total(candidate: &Candidate) -> usize {
     }
 }
 
-/// Keeps the best candidate of each total, and chooses where their upper convex hull bends most.
-pub(super) fn elbow(candidates: &mut Vec<Candidate>) -> Choice {
+/// Returns whether `larger` explains more than `smallest` and noise together would. A parameter that is fitted to
+/// noise gains no more residual variances than about the number of modes.
+fn beats_chance(smallest: &Candidate, larger: &Candidate, shape: &[usize], cells: usize) -> bool {
+    let parameters = |candidate: &Candidate| {
+        let Rank::PerMode(ranks) = &candidate.rank else { return 0.0 };
+        let loadings =
+            ranks.iter().zip(shape).map(|(rank, levels)| rank * levels.saturating_sub(*rank));
+        (loadings.sum::<usize>() + ranks.iter().product::<usize>()) as f64
+    };
+    let (added, freedom) =
+        (parameters(larger) - parameters(smallest), cells as f64 - parameters(larger));
+    let gain = larger.explained_percent - smallest.explained_percent;
+    let left = (100.0 - larger.explained_percent).max(1e-9);
+    gain * freedom > (shape.len() + 1) as f64 * added * left
+}
+
+/// Keeps the best candidate of each total, and chooses where their upper convex hull bends most. `cells` counts those
+/// that are observed.
+pub(super) fn elbow(candidates: &mut Vec<Candidate>, shape: &[usize], cells: usize) -> Choice {
     candidates.sort_by(|a, b| {
         total(a).cmp(&total(b)).then(b.explained_percent.total_cmp(&a.explained_percent))
     });
     candidates.dedup_by_key(|candidate| total(candidate));
+    // The smallest size has no slope before it, so the hull cannot choose it.
+    if let [smallest, larger @ ..] = &candidates[..]
+        && !larger.is_empty()
+        && !larger.iter().any(|larger| beats_chance(smallest, larger, shape, cells))
+    {
+        let reason = "No larger size gains more than it would from noise.".to_owned();
+        return Choice { index: 0, reasons: vec![reason], doubts: Vec::new() };
+    }
     let slope = |from: usize, to: usize| {
         let (from, to) = (&candidates[from], &candidates[to]);
         // Gains within rounding are all alike.
@@ -59,6 +84,8 @@ pub(super) fn elbow(candidates: &mut Vec<Candidate>) -> Choice {
     let doubt = rival.map(|&(other, ratio)| {
         format!("{} is almost as clear an elbow, at {ratio:.1} times.", candidates[other].rank)
     });
+    let faint = || (ratio < CLEAR).then(|| "That is a faint elbow.".to_owned());
+    let doubt = doubt.or_else(faint);
     let is_last =
         index + 1 == candidates.len() && candidates[index].explained_percent < 100.0 - 1e-6;
     let further =

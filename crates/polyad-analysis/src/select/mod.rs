@@ -128,7 +128,8 @@ fn scan(task: &Task<'_>, resources: &Resources) -> Result<Selection, AnalysisErr
     let choice = if method.components().is_some() {
         recommend::by_evidence(&candidates)
     } else {
-        hull::elbow(&mut candidates)
+        let observed = task.array.values().iter().filter(|cell| !cell.is_nan()).count();
+        hull::elbow(&mut candidates, task.array.shape(), observed)
     };
     Ok(Selection {
         model: method.name(),

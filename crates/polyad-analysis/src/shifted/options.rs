@@ -1,6 +1,6 @@
 //! The options of the shifted models.
 
-use polyad_array::shift::Stretch;
+use polyad_array::shift::{Layout, Stretch};
 use polyad_array::{Mode, Roles};
 use polyad_fit::{FitError, Shifted};
 use serde::{Deserialize, Serialize};
@@ -75,6 +75,15 @@ impl ShiftedOptions {
         matches!(self.family, ShiftedFamily::Sfa(_)) && !(self.pure || self.stretch)
     }
 
+    /// Returns whether a fit with these options gives its modes the parts that they play in `layout`.
+    pub(crate) fn describes(&self, layout: &Layout) -> bool {
+        let (is_spatial, second) =
+            (matches!(self.family, ShiftedFamily::Spatial(_)), layout.shifted.get(1).copied());
+        (layout.shifted.first(), layout.slabs) == (Some(&self.roles.varying), self.roles.slabs)
+            && layout.images == is_spatial
+            && (self.second_mode == second || (is_spatial && self.second_mode.is_none()))
+    }
+
     /// Returns the model of the same size without shifts.
     pub(crate) fn without_shifts(&self, modes: usize) -> Method {
         let reducing = |rank| Method::Tucker(TuckerOptions { rank, ..TuckerOptions::default() });
@@ -103,9 +112,9 @@ impl ShiftedOptions {
         shifted = match self.family {
             ShiftedFamily::Spatial(_) => {
                 let spare = Mode::all(modes).find(|mode| ![varying, slabs].contains(mode));
-                self.second_mode.or(spare).into_iter().fold(shifted, Shifted::images)
+                self.second_mode.or(spare).into_iter().fold(shifted, Shifted::spatial)
             }
-            _ => self.second_mode.into_iter().fold(shifted, Shifted::also_along),
+            _ => self.second_mode.into_iter().fold(shifted, Shifted::second_shift_mode),
         };
         let switches: [(bool, Switch); 4] = [
             (self.whole_shifts, Shifted::whole_shifts),

@@ -120,9 +120,9 @@ impl Simulation {
         let complaint = if !(1..=MAX_RANK).contains(&self.rank) {
             return Err(FitError::InvalidRank(self.rank).into());
         } else if !(0.0..=1e6).contains(&self.noise) {
-            format!("the noise must be from 0 to 1e6 times the signal, not {}", self.noise)
+            format!("the noise must be from 0 to 1e6 times the signal, not {:?}", self.noise)
         } else if !(0.0..1.0).contains(&self.missing) {
-            format!("the missing share must be from 0 to just under 1, not {}", self.missing)
+            format!("the missing share must be from 0 to just under 1, not {:?}", self.missing)
         } else {
             return Ok(());
         };

@@ -175,7 +175,7 @@ fn advice(
         _ if degeneracy.course == Course::Diverging || !degeneracy.groups.is_empty() => {
             remedies(task)?
         }
-        Some(fit) if !fit.sparse_levels.is_empty() => {
+        Some(fit) if !fit.sparse_levels.is_empty() && fit.shifts.is_none() => {
             "Leave out the levels that have too few cells.".to_owned()
         }
         _ if matches!(point, Point::Degenerate | Point::Singular)

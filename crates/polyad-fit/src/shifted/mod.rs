@@ -37,8 +37,8 @@ const EXPLORED_SLABS: usize = 80;
 /// | one shift per slab | 3 | [`synchronous`](Self::synchronous) |
 /// | pure shift | section 4.2.2 | [`pure`](Self::pure) |
 /// | S-T3 and S-T2 | 19, 21 | [`tucker`](Self::tucker) |
-/// | doubly shifted Parafac and T3 | 23, 25 | [`also_along`](Self::also_along) |
-/// | images | 27 | [`images`](Self::images) |
+/// | doubly shifted Parafac and T3 | 23, 25 | [`second_shift_mode`](Self::second_shift_mode) |
+/// | images | 27 | [`spatial`](Self::spatial) |
 /// | changes of shape | section 6.1 | [`warp`](Self::warp) |
 ///
 /// In the result, each source's mean shift is zero if the bound allows. Profiles have unit length in their
@@ -106,7 +106,7 @@ impl Shifted {
 
     /// Gives each source a second shifted profile, along `mode`.
     #[must_use]
-    pub fn also_along(mut self, mode: Mode) -> Self {
+    pub fn second_shift_mode(mut self, mode: Mode) -> Self {
         self.layout =
             Layout { shifted: vec![self.layout.shifted[0], mode], images: false, ..self.layout };
         self
@@ -114,8 +114,8 @@ impl Shifted {
 
     /// Makes each source an image over the shifted mode and `mode`, which shifts in that plane.
     #[must_use]
-    pub fn images(self, mode: Mode) -> Self {
-        let mut model = self.also_along(mode);
+    pub fn spatial(self, mode: Mode) -> Self {
+        let mut model = self.second_shift_mode(mode);
         model.layout.images = true;
         model
     }
@@ -181,8 +181,7 @@ impl Shifted {
             self.max_shift.unwrap_or(((0.1 * shortest).ceil() + 2.0).min(30.0).min(0.5 * shortest));
         form.bound = if self.whole_shifts { form.bound.floor() } else { form.bound };
         // Checking the array as it came lets an error name its own cells.
-        let mut unobserved = Data::new(array, weights)?.unobserved;
-        unobserved.retain(|level| !self.layout.shifted.contains(&level.mode));
+        let unobserved = Data::new(array, weights)?.unobserved;
 
         let (cells, weights) = (
             self.layout.stack(array)?,

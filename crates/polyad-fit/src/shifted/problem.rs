@@ -146,6 +146,8 @@ impl<'a> ShiftedProblem<'a> {
         unobserved: Vec<Level>,
     ) -> Result<Fit<ShiftedModel>, FitError> {
         let Attempt { form, found } = attempt;
+        let (gaps, unobserved): (Vec<_>, Vec<_>) =
+            unobserved.into_iter().partition(|level| layout.shifted.contains(&level.mode));
         let mut descent = Descent::new(&self.exact, form, found.best.point.clone());
         let others = layout.others(layout.shifted.len() + 1 + descent.sources.loadings.len())?;
         let fill = |sources: &mut Sources, value: f64| {
@@ -198,8 +200,31 @@ impl<'a> ShiftedProblem<'a> {
         }
         fill(&mut sources, f64::NAN);
         summary.unobserved_levels = unobserved;
+        summary.sparse_levels = unbridged(&gaps, layout, &sources);
         Ok(Fit { model: ShiftedModel::new(layout.clone(), sources)?, summary })
     }
+}
+
+/// Returns the unobserved levels of shifted modes that, for some source, no slab shifts onto an observed level.
+fn unbridged(gaps: &[Level], layout: &Layout, sources: &Sources) -> Vec<Level> {
+    let mut unseen = Vec::new();
+    for (modes, profiles) in layout.sides().zip(&sources.profiles) {
+        for (direction, &mode) in modes.iter().enumerate() {
+            let own = || gaps.iter().filter(|gap| gap.mode == mode);
+            let mut observed = vec![true; profiles.window[direction]];
+            own().for_each(|gap| observed[gap.index] = false);
+            let shifts = profiles.placement_table(direction);
+            let shows = |gap: &Level, shift: f64| {
+                let level = (gap.index as f64 - shift).round();
+                level >= 0.0 && observed.get(level as usize) == Some(&true)
+            };
+            let is_bridged = |gap: &Level| {
+                shifts.col_iter().all(|source| source.iter().any(|&shift| shows(gap, shift)))
+            };
+            unseen.extend(own().filter(|gap| !is_bridged(gap)).cloned());
+        }
+    }
+    unseen
 }
 
 impl Descent<'_> {

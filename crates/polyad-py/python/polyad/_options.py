@@ -120,7 +120,7 @@ def count(name: str, value: Any) -> Any:
     if value is not None and (isinstance(value, bool) or not hasattr(value, "__index__")):
         raise TypeError(f"{name} must be a whole number, not {value!r}")
     if value is not None and not 0 <= value < 2**64:
-        raise ValueError(f"{name} must be from 0 to 2**64, not {value}")
+        raise ValueError(f"{name} is {'negative' if value < 0 else 'too large'}: {value}")
     return None if value is None else operator.index(value)
 
 
