@@ -8,6 +8,9 @@ use crate::kernel::{load, store};
 /// that matrix's rounding error.
 const ANCHOR: f64 = 1e-13;
 
+/// Beyond this many variables, it pays to look for those that every lane holds at zero.
+const FEW: usize = 16;
+
 /// The most lanes on any processor.
 pub(super) const WIDEST: usize = 8;
 
@@ -151,12 +154,21 @@ impl<'a, S: Simd> Lanes<'a, S> {
     /// Computes `L D Lᵀ` for the free variables.
     #[inline(always)]
     fn factor(&mut self) {
-        let simd = self.simd;
+        let (simd, zero) = (self.simd, self.simd.splat_f64s(0.0));
         for i in 0..self.point.len() {
             let (above, rest) = self.lower.split_at_mut(row_start(i));
             let (row, gram) = (&mut rest[..i], &self.gram[row_start(i)..][..=i]);
+            if i >= FEW && simd.reduce_max_f64s(self.free[i]) == 0.0 {
+                row.fill(zero);
+                self.inverse_pivots[i] = zero;
+                continue;
+            }
             for j in 0..i {
-                row[j] = minus_dot(simd, gram[j], &row[..j], &above[row_start(j)..]);
+                row[j] = if j >= FEW && simd.reduce_max_f64s(self.free[j]) == 0.0 {
+                    zero
+                } else {
+                    minus_dot(simd, gram[j], &row[..j], &above[row_start(j)..])
+                };
             }
             let mut pivot = gram[i];
             for (entry, &inverse) in row.iter_mut().zip(&*self.inverse_pivots) {
@@ -165,7 +177,7 @@ impl<'a, S: Simd> Lanes<'a, S> {
                 *entry = unit;
             }
             let pivot = simd.max_f64s(pivot, simd.mul_f64s(simd.splat_f64s(ANCHOR), gram[i]));
-            let (tiny, zero) = (simd.splat_f64s(f64::MIN_POSITIVE), simd.splat_f64s(0.0));
+            let tiny = simd.splat_f64s(f64::MIN_POSITIVE);
             self.inverse_pivots[i] =
                 self.if_above(pivot, tiny, simd.div_f64s(self.free[i], pivot), zero);
         }
