@@ -15,7 +15,7 @@
 //! | [`TinyCp`] | plain CP from very many starts on a very small array |
 //!
 //! ```
-//! use polyad_array::{Array, Mode};
+//! use polyad_fit::array::{Array, Mode};
 //! use polyad_fit::{Constraint, Cp, Termination};
 //!
 //! // Two sources, and one missing cell.
@@ -44,6 +44,8 @@ mod tucker;
 
 pub use bilinear::Pca;
 pub use error::FitError;
+/// The arrays and models, so that this crate is all that a program needs.
+pub use polyad_array as array;
 pub use polyad_array::Constraint;
 pub use polyad_search::{Cancel, Control, Progress, Search, Stopping, Termination};
 pub use result::{Equivalence, Fit, Optimum, ShiftLimits, Starts, Summary};

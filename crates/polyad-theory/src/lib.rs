@@ -12,8 +12,8 @@
 //! ```
 //! use std::sync::Arc;
 //!
-//! use polyad_array::shift::{Layout, Mixing, Profiles, Shift, ShiftedModel, Sources};
-//! use polyad_array::{Mat, Mode};
+//! use polyad_theory::array::shift::{Layout, Mixing, Profiles, Shift, ShiftedModel, Sources};
+//! use polyad_theory::array::{Mat, Mode};
 //! use polyad_theory::uniqueness::shift_conditions;
 //!
 //! // Two peaks in six slabs, both shifted alike.
@@ -41,4 +41,6 @@ pub mod uniqueness;
 
 pub use complete::symmetric_pair;
 pub use error::TheoryError;
+/// The arrays and models, so that this crate is all that a program needs.
+pub use polyad_array as array;
 pub use sampling::{Distribution, Format, Frequency, Sampling};
