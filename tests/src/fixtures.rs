@@ -74,14 +74,7 @@ pub(crate) fn every_kind() -> Vec<(Spec, Array)> {
         made(Simulation { shape: vec![16, 15, 9], ..Simulation::fluorescence(16, 2) }),
         Method::Parafac2 { rank: 2, roles: Roles::default() },
     );
-    let mut model = random_model(&mut random_stream(2, 0), &[7, 7, 16], 2);
-    let coordinates = model.factor(Mode::A).to_owned();
-    model.set_factor(Mode::B, coordinates.as_ref()).unwrap();
-    let noisy = spoil(&model.to_array().unwrap(), 0, 0.05, 0.0);
-    let symmetric = Array::from_fn(noisy.shape(), |at| {
-        noisy.get(&[at[0].min(at[1]), at[0].max(at[1]), at[2]]).unwrap()
-    })
-    .unwrap();
+    let symmetric = symmetric_slices(7, 16, 0.05);
     vec![
         (
             Spec::new(Method::Cp { rank: 2 }),
@@ -233,4 +226,16 @@ pub(crate) fn assert_monotone<M>(fit: impl FnOnce(Search) -> Result<Fit<M>, FitE
             last = loss;
         }
     }
+}
+
+/// Noisy INDSCAL data of rank 2.
+pub(crate) fn symmetric_slices(levels: usize, subjects: usize, noise: f64) -> Array {
+    let mut model = random_model(&mut random_stream(2, 0), &[levels, levels, subjects], 2);
+    let coordinates = model.factor(Mode::A).to_owned();
+    model.set_factor(Mode::B, coordinates.as_ref()).unwrap();
+    let noisy = spoil(&model.to_array().unwrap(), 0, noise, 0.0);
+    Array::from_fn(noisy.shape(), |at| {
+        noisy.get(&[at[0].min(at[1]), at[0].max(at[1]), at[2]]).unwrap()
+    })
+    .unwrap()
 }

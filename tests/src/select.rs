@@ -5,7 +5,7 @@ use polyad::analysis::{
 };
 use polyad::array::random::normal_array;
 use polyad::search::random_stream;
-use polyad::{Array, ArrayView, CpModel, Labelled, Mat, Mode, TuckerModel};
+use polyad::{Array, ArrayView, CpModel, Labelled, Mat, TuckerModel};
 use proptest::prelude::*;
 
 use crate::fixtures::*;
@@ -91,14 +91,7 @@ fn the_hull_can_choose_its_last_size_and_says_so() {
 
 #[test]
 fn symmetric_slices_hold_out_both_halves_of_a_pair() {
-    let mut model = random_model(&mut random_stream(2, 0), &[12, 12, 14], 2);
-    let coordinates = model.factor(Mode::A).to_owned();
-    model.set_factor(Mode::B, coordinates.as_ref()).unwrap();
-    let noisy = spoil(&model.to_array().unwrap(), 0, 0.1, 0.0);
-    let data = Array::from_fn(noisy.shape(), |at| {
-        noisy.get(&[at[0].min(at[1]), at[0].max(at[1]), at[2]]).unwrap()
-    })
-    .unwrap();
+    let data = symmetric_slices(12, 14, 0.1);
     let method = Method::Indscal(IndscalOptions { rank: 4, ..IndscalOptions::default() });
     assert_eq!(scan(&data, method).recommended_rank, Rank::Components(2));
 }

@@ -5,8 +5,11 @@ use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressStyle};
+use polyad::Folder;
 use polyad::analysis::Resources;
+use polyad::array::Table;
 use polyad::fit::{Cancel, Control, Progress};
+use serde::Serialize;
 
 use crate::failure::Failure;
 
@@ -47,6 +50,19 @@ impl Console {
         write: impl FnOnce() -> Result<(), E>,
     ) -> Result<(), Failure> {
         self.between_writes(|| self.check_interrupt().and_then(|()| write().map_err(Into::into)))
+    }
+
+    /// Writes a result's tables, page and summary, if the user asked for a folder.
+    pub(crate) fn keep(
+        &self,
+        folder: Option<Folder>,
+        tables: &[Table],
+        page: impl FnOnce() -> Result<String, Failure>,
+        summary: &impl Serialize,
+    ) -> Result<(), Failure> {
+        let Some(folder) = folder else { return Ok(()) };
+        let page = page()?;
+        self.write_files(|| folder.commit_with(tables, &page, summary))
     }
 
     /// Prints a result. A reader that has left, as `head` does, is no failure.

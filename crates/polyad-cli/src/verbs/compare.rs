@@ -46,15 +46,8 @@ impl Compare {
                 |(mode, path): &(Mode, PathBuf)| read_table(path).map(|spectra| (*mode, spectra));
             model.compare_with(&self.reference.iter().map(read).collect::<Result<Vec<_>, _>>()?)?
         };
-        if let Some(folder) = folder {
-            console.write_files(|| {
-                folder.commit_with(
-                    &found.tables,
-                    &to_page(&found, model.options.seed, command),
-                    &found,
-                )
-            })?;
-        }
+        let page = || Ok(to_page(&found, model.options.seed, command));
+        console.keep(folder, &found.tables, page, &found)?;
         Answer::new(of_comparison(&found), &found)
     }
 }

@@ -58,15 +58,8 @@ impl Predict {
         let found = console.run(self.stored.threads, |resources| {
             model.predict(&data, weights.as_ref(), &options, resources)
         })?;
-        if let Some(folder) = folder {
-            console.write_files(|| {
-                folder.commit_with(
-                    &found.tables,
-                    &to_page(&found, model.options.seed, command),
-                    &found,
-                )
-            })?;
-        }
+        let page = || Ok(to_page(&found, model.options.seed, command));
+        console.keep(folder, &found.tables, page, &found)?;
         Answer::new(of_prediction(&found), &found)
     }
 }

@@ -34,11 +34,8 @@ impl Select {
             self.request.read(&self.max_rank, console)?;
         let selection =
             console.run(threads, |resources| select(&data, weights.as_ref(), &spec, resources))?;
-        if let Some(folder) = folder {
-            console.write_files(|| {
-                folder.commit_with(&[], &to_page(&selection, spec.seed, command), &selection)
-            })?;
-        }
+        let page = || Ok(to_page(&selection, spec.seed, command));
+        console.keep(folder, &[], page, &selection)?;
         Answer::new(of_selection(&selection), &selection)
     }
 }

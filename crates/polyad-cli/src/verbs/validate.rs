@@ -65,10 +65,8 @@ impl Validate {
         let found = console.run(self.stored.threads, |resources| {
             model.validate(&data, weights.as_ref(), &options, resources)
         })?;
-        if let Some(folder) = folder {
-            let page = to_page(&found, &model, command)?;
-            console.write_files(|| folder.commit_with(&found.tables, &page, &found))?;
-        }
+        let page = || Ok(to_page(&found, &model, command)?);
+        console.keep(folder, &found.tables, page, &found)?;
         Answer::new(of_validation(&found), &found)
     }
 }
